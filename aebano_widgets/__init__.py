@@ -1,0 +1,44 @@
+"""See and hear why an audio classifier decided what it did."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .errors import AebanoError as AebanoError
+
+__version__ = "0.1.0"
+
+# Public names load on first use, which keeps the import itself instant.
+_MODULES = {
+    "classifiers": "models.classifiers",
+    "frontends": "audio.frontends",
+    "steps": "models.steps",
+}
+_OBJECTS = {
+    "Classifier": "models.classifier",
+    "Engine": "engine.engine",
+    "Explanation": "engine.explanation",
+    "explain": "engine.engine",
+}
+__all__ = ["AebanoError"]
+__all__ += [*_MODULES, *_OBJECTS]
+
+if TYPE_CHECKING:
+    from .audio import frontends as frontends
+    from .engine.engine import Engine as Engine
+    from .engine.engine import explain as explain
+    from .engine.explanation import Explanation as Explanation
+    from .models import classifiers as classifiers
+    from .models import steps as steps
+    from .models.classifier import Classifier as Classifier
+
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return import_module(f".{_MODULES[name]}", __name__)
+    if name in _OBJECTS:
+        return getattr(import_module(f".{_OBJECTS[name]}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""Sound as arrays: decoding, front ends, patches and resynthesis."""

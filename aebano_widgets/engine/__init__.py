@@ -1,0 +1,1 @@
+"""Explaining one clip: features, perturbations, scores and the cache."""

@@ -1,0 +1,46 @@
+"""The errors that a user can cause. Each message names the cause and the remedy."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class AebanoError(Exception):
+    """Base of every error that comes from the input and not from a bug."""
+
+
+class AudioError(AebanoError, ValueError):
+    """The audio cannot be read or used."""
+
+
+class ModelError(AebanoError, ValueError):
+    """The model, its front end or its labels do not fit together."""
+
+
+class SettingError(AebanoError, ValueError):
+    """An option has a value that is not allowed."""
+
+
+class DataError(AebanoError, ValueError):
+    """A data set or its table cannot be read or used."""
+
+
+class StorageError(AebanoError):
+    """Something cannot be saved, loaded or downloaded."""
+
+
+def unknown(kind: str, given: object, choices: Iterable[str]) -> SettingError:
+    """The error for a name that is not among `choices`, with the nearest ones."""
+    names = list(choices)
+    text = str(given).casefold()
+    folded = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(text, folded, n=3)
+    containing = [name for name in folded if text and text in name]
+    nearest = [folded[name] for name in dict.fromkeys(close[:1] + containing + close)][:3]
+    message = f"Unknown {kind} {given!r}."
+    if nearest:
+        message += f" Did you mean {' or '.join(map(repr, nearest))}?"
+    if len(names) <= 12:
+        message += f" Choose from {', '.join(map(repr, names))}."
+    elif not nearest:
+        message += f" There are {len(names)}, such as {', '.join(map(repr, names[:3]))}."
+    return SettingError(message)

@@ -1,0 +1,1 @@
+"""Classifiers, and everything that touches TensorFlow."""

@@ -1,0 +1,1 @@
+"""Plain arrays to payloads, plots and HTML."""
