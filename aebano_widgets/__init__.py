@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 # Public names load on first use, which keeps the import itself instant.
 _MODULES = {
     "classifiers": "models.classifiers",
+    "edges": "audio.edges",
     "frontends": "audio.frontends",
     "steps": "models.steps",
 }
@@ -23,6 +24,7 @@ __all__ = ["AebanoError"]
 __all__ += [*_MODULES, *_OBJECTS]
 
 if TYPE_CHECKING:
+    from .audio import edges as edges
     from .audio import frontends as frontends
     from .engine.engine import Engine as Engine
     from .engine.engine import explain as explain

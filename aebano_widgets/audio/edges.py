@@ -1,0 +1,75 @@
+"""Wu and Lee's edge-enhanced inputs, which keep a spectrogram's texture and drop its level.
+
+Each function takes images `(..., bands, frames)` in a log unit, treats every image on its own,
+reflects it at the borders and returns the same shape: float32 for float32, otherwise float64.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..errors import SettingError
+
+Images = NDArray[np.floating[Any]]
+
+
+def dog(x: ArrayLike, *, narrow: float = 1.0, wide: float = math.sqrt(2)) -> Images:
+    """Difference of Gaussians: the `narrow` blur minus the `wide` one (sigmas, in cells)."""
+    from scipy.ndimage import gaussian_filter
+
+    if not 0 <= narrow < wide < math.inf:
+        raise SettingError(f"The sigmas must have 0 <= narrow < wide, not {narrow} and {wide}.")
+    images = _images(x)
+    sharp, blurred = (gaussian_filter(images, sigma, axes=(-2, -1)) for sigma in (narrow, wide))
+    return np.asarray(sharp - blurred)
+
+
+def sobel(x: ArrayLike) -> Images:
+    """The magnitude of the Sobel gradient, not normalised: a ramp of 1 per cell gives 8."""
+    from scipy.ndimage import correlate1d
+
+    images = _images(x)
+    # scipy.ndimage.sobel would also smooth across the images of a batch.
+    gradients = (
+        correlate1d(correlate1d(images, [-1, 0, 1], along), [1, 2, 1], across)
+        for along, across in ((-1, -2), (-2, -1))
+    )
+    return np.asarray(np.hypot(*gradients))
+
+
+def median(x: ArrayLike, *, bands: int = 7, frames: int = 51) -> Images:
+    """The image minus its median over `bands` by `frames` cells, which removes a steady backdrop.
+
+    The median is exactly `scipy.ndimage.median_filter`'s. The first call compiles it (about 1 s).
+    """
+    from .running_median import running_median
+
+    if not all(isinstance(side, int | np.integer) and side > 0 for side in (bands, frames)):
+        raise SettingError(
+            f"The median's bands and frames must be positive integers, not {bands} and {frames}."
+        )
+    images = _images(x)
+    enhanced = np.empty_like(images)
+    for index in np.ndindex(images.shape[:-2]):
+        enhanced[index] = images[index] - running_median(images[index], bands, frames)
+    return enhanced
+
+
+FILTERS: dict[str, Callable[[ArrayLike], Images]] = {"dog": dog, "sobel": sobel, "median": median}
+
+
+def _images(x: ArrayLike) -> Images:
+    images = np.asarray(x)
+    if images.ndim < 2 or 0 in images.shape[-2:] or images.dtype.kind not in "biuf":
+        raise SettingError(
+            "An edge filter takes real numbers shaped (..., bands, frames), "
+            f"not {images.dtype} shaped {images.shape}."
+        )
+    if not np.isfinite(images).all():
+        raise SettingError(
+            "The spectrogram holds NaN or infinity. Add a small offset before taking its log."
+        )
+    return images if images.dtype == np.float32 else images.astype(np.float64, copy=False)
