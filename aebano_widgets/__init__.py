@@ -19,6 +19,7 @@ _OBJECTS = {
     "Engine": "engine.engine",
     "Explanation": "engine.explanation",
     "explain": "engine.engine",
+    "explain_stream": "engine.stream",
 }
 __all__ = ["AebanoError"]
 __all__ += [*_MODULES, *_OBJECTS]
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from .engine.engine import Engine as Engine
     from .engine.engine import explain as explain
     from .engine.explanation import Explanation as Explanation
+    from .engine.stream import explain_stream as explain_stream
     from .models import classifiers as classifiers
     from .models import steps as steps
     from .models.classifier import Classifier as Classifier

@@ -1,7 +1,10 @@
 """The errors that a user can cause. Each message names the cause and the remedy."""
 
 import difflib
+import math
 from collections.abc import Iterable
+from numbers import Real
+from typing import cast
 
 
 class AebanoError(Exception):
@@ -44,3 +47,13 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> SettingError:
     elif not nearest:
         message += f" There are {len(names)}, such as {', '.join(map(repr, names[:3]))}."
     return SettingError(message)
+
+
+def whole(name: str, value: object, low: int, high: int | None = None) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    amount = float(cast(float, value)) if number else math.nan
+    if not amount.is_integer() or amount < low or (high is not None and amount > high):
+        allowed = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise SettingError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(cast(float, value))

@@ -1,0 +1,143 @@
+"""A sound cut into the patches that a front end's model takes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..errors import AudioError, SettingError, unknown
+from .frontend import Frontend
+from .recording import Sound
+
+MAX_CELLS = 1 << 22
+"""The most cells in one patch: over five minutes at 100 frames a second and 128 bands."""
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """One window of the spectrogram, as the model is given it."""
+
+    frontend: Frontend
+    index: int
+    first: int
+    """The window's first frame, from the file's start."""
+    skip: int
+    """Leading frames that belong to the patch before. Only a clip's last patch has any."""
+    padding: int
+    """Trailing frames of added silence. Only a clip shorter than a window has any."""
+    level: Floats
+    """(frames, bands), before the front end's whole-window step."""
+
+    @cached_property
+    def cells(self) -> Floats:
+        """(frames, bands), what the classifier is given."""
+        return self.frontend.finish(self.level)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(new frames, bands): the cells that the patch's features cover."""
+        return len(self.level) - self.skip, self.level.shape[1]
+
+    @property
+    def frames(self) -> range:
+        """The new frames, from the file's start."""
+        return range(self.first + self.skip, self.first + len(self.level))
+
+    @property
+    def weight(self) -> float:
+        """The share of the window that is new."""
+        return 1 - self.skip / len(self.level)
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.level.nbytes
+
+    @cached_property
+    def constant(self) -> bool:
+        """Whether the window is digital silence."""
+        return bool(self.level.max() == self.level.min())
+
+    def replaced(self, masks: Mask, target: Floats) -> Floats:
+        """(n, frames, bands) cells, with `target` levels under each (new frames, bands) mask."""
+        whole = np.pad(masks, ((0, 0), (self.skip, 0), (0, 0))) if self.skip else masks
+        return self.frontend.finish(np.where(whole, target, self.level))
+
+
+class Clip:
+    """The patches of a sound, computed when asked for. Numbers count from the file's start."""
+
+    def __init__(
+        self, sound: Sound, frontend: Frontend, *, tail: str = "cover", name: str = "array"
+    ) -> None:
+        if tail not in ("cover", "drop"):
+            raise unknown("tail", tail, ["cover", "drop"])
+        self.sound, self.frontend, self.tail, self.name = sound, frontend, tail, name
+        self.window = frontend.frames or max(self.n_frames, 1)
+        if self.window * frontend.bands > MAX_CELLS:
+            limit = MAX_CELLS // frontend.bands * frontend.hop / frontend.sr
+            raise AudioError(
+                f"One window over all of {name!r} is past the limit of {limit:.0f} s. "
+                "Give the classifier a fixed window (frames= or window_s=), or a shorter clip."
+            )
+
+    @property
+    def sr(self) -> int:
+        return self.frontend.sr
+
+    @property
+    def duration(self) -> float:
+        """In seconds."""
+        return self.sound.n_samples / self.sr
+
+    @property
+    def n_frames(self) -> int:
+        return self.frontend.n_frames(self.sound.n_samples)
+
+    @property
+    def n_patches(self) -> int:
+        whole, rest = divmod(self.n_frames, self.window)
+        return max(1, whole + (rest > 0 and self.tail == "cover"))
+
+    @property
+    def patch_s(self) -> float:
+        """Seconds from one patch to the next."""
+        return self.window * self.frontend.hop / self.sr
+
+    def patch(self, index: int) -> Patch:
+        return self._patch(index, index * self.window, self.window)
+
+    def scored_patches(self) -> Iterator[Patch]:
+        """The windows of a prediction: the patches, or the front end's overlapping segments."""
+        step = self.frontend.predict_step or self.window
+        count = 1 + max(0, -(-(self.n_frames - self.window) // step))
+        return (self._patch(i, i * step, step) for i in range(count))
+
+    def _patch(self, index: int, nominal: int, step: int) -> Patch:
+        first = max(0, min(nominal, self.n_frames - self.window))
+        level = self.frontend.levels(self.sound, first, self.window)
+        padding = max(0, self.window - max(self.n_frames, 1))
+        # Frames that the window was moved back by count against a step's worth of new ones.
+        skip = (nominal - first) * self.window // step
+        return Patch(self.frontend, index, first, skip, padding, level)
+
+    def span(self, start: float | None = None, end: float | None = None) -> range:
+        """The patches that hold the time from `start` to `end`, in seconds."""
+        for name, value in (("start", start), ("end", end)):
+            if value is not None and not (isinstance(value, Real) and float(value) >= 0):
+                raise SettingError(f"{name} must be a time in seconds from 0, not {value!r}.")
+        low = start or 0.0
+        if low >= self.duration:
+            raise SettingError(f"start={low:g} s is past the clip's end at {self.duration:g} s.")
+        if end is not None and end <= low:
+            raise SettingError(f"end={end:g} s must be after start={low:g} s.")
+        high = self.duration if end is None else min(end, self.duration)
+        lag = self.frontend.lag * self.frontend.hop / self.sr
+        low_patch, high_patch = (max(time - lag, 0) / self.patch_s for time in (low, high))
+        # The slack keeps a time that is a patch's border, but for rounding, on that border.
+        first = min(math.floor(low_patch + 1e-6), self.n_patches - 1)
+        stop = self.n_patches if high >= self.duration else math.ceil(high_patch - 1e-6)
+        return range(first, max(first + 1, min(stop, self.n_patches)))

@@ -1,0 +1,127 @@
+"""What every front end does: cut frames, pool their spectra into bands, and take a logarithm."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from ..arrays import Floats
+from .recording import Excerpt, Sound
+
+
+def hann(length: int) -> Floats:
+    """The periodic Hann window."""
+    return 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(length) / length)
+
+
+def triangles(positions: Floats, edges: Floats) -> Floats:
+    """(positions, bands) weights of peak 1, band i rising from edges[i] and ending at i + 2."""
+    rising = (positions[:, None] - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - positions[:, None]) / (edges[2:] - edges[1:-1])
+    weights: Floats = np.maximum(0, np.minimum(rising, falling))
+    return weights
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Where the frames lie and how they become bands.
+
+    Frame i is the `len(window)` samples from `offset + i * hop`.
+    """
+
+    window: Floats
+    hop: int
+    offset: int
+    n_fft: int
+    power: float
+    """The exponent on the STFT's magnitude."""
+    filters: Floats | None
+    """(bins, bands) weights, or None where each bin is a band."""
+    centres_hz: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frontend(ABC):
+    """Turns samples at `sr` Hz into log-spectra, in patches of `frames` frames.
+
+    A cell's *level* is its logarithm alone. `finish` then applies whatever depends on the whole
+    patch, so that a perturbation can change levels and have that step redone.
+    """
+
+    sr: int
+    frames: int | None
+    """Frames in a patch, or None for one patch over the whole clip."""
+
+    @property
+    @abstractmethod
+    def analysis(self) -> Analysis: ...
+
+    @abstractmethod
+    def compress(self, linear: Floats) -> Floats:
+        """Levels from linear band values."""
+
+    @abstractmethod
+    def expand(self, level: Floats) -> Floats:
+        """Linear band values, in float64, from levels."""
+
+    def finish(self, level: Floats) -> Floats:
+        """What the model is given for patches of levels, (..., frames, bands)."""
+        return level
+
+    @property
+    def predict_step(self) -> int | None:
+        """Frames between the patches of a prediction, where they overlap."""
+        return None
+
+    @property
+    def hop(self) -> int:
+        return self.analysis.hop
+
+    @property
+    def bands(self) -> int:
+        return len(self.analysis.centres_hz)
+
+    @property
+    def edges_hz(self) -> Floats:
+        """(bands + 1,) borders between bands, midway between their centres."""
+        centres = self.analysis.centres_hz
+        beyond = np.pad(centres, 1, mode="reflect", reflect_type="odd")
+        edges: Floats = np.clip((beyond[1:] + beyond[:-1]) / 2, 0, self.sr / 2)
+        return edges
+
+    @property
+    def lag(self) -> int:
+        """Whole frames by which a frame's centre lies after `frame * hop`."""
+        a = self.analysis
+        return int((a.offset + (len(a.window) - a.hop) / 2) / a.hop)
+
+    def n_frames(self, n_samples: int) -> int:
+        """How many frames a sound of that length has."""
+        a = self.analysis
+        return max(0, 1 + (n_samples - 2 * a.offset - len(a.window)) // a.hop)
+
+    def n_samples(self, n_frames: int) -> int:
+        """The length of the shortest sound with that many frames."""
+        a = self.analysis
+        return max(1, (n_frames - 1) * a.hop + len(a.window) + 2 * a.offset)
+
+    def levels(self, sound: Sound, first: int, count: int) -> Floats:
+        """(count, bands) float32 levels of the frames from `first`."""
+        a = self.analysis
+        start = a.offset + first * a.hop
+        samples = self._read(sound, start, start + (count - 1) * a.hop + len(a.window))
+        frames = sliding_window_view(samples, len(a.window))[:: a.hop]
+        linear = np.abs(fft.rfft(frames * a.window, a.n_fft)) ** a.power
+        if a.filters is not None:
+            linear = linear @ a.filters
+        return self.compress(linear).astype(np.float32)
+
+    def spectrogram(self, samples: Floats) -> Floats:
+        """(bands, frames) for mono samples at `sr`, as one window, lowest band first."""
+        count = max(1, self.n_frames(len(samples)))
+        return self.finish(self.levels(Excerpt(samples), 0, count)).T
+
+    def _read(self, sound: Sound, start: int, stop: int) -> Floats:
+        return sound.read(start, stop)

@@ -1,0 +1,285 @@
+"""The front ends: VGGish's, YAMNet's, librosa's, and the display grid of a waveform model."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import SettingError, unknown, whole
+from .frontend import Analysis, Frontend, hann, triangles
+from .recording import Sound
+
+__all__ = ["SCENE", "STFT", "VGGISH", "YAMNET", "AudioSetMel", "Frontend", "LibrosaMel"]
+
+
+def _ln(linear: Floats, offset: float) -> Floats:
+    return np.asarray(np.log(linear + offset))
+
+
+def _exp(level: Floats, offset: float) -> Floats:
+    linear: Floats = np.exp(level, dtype=np.float64) - offset
+    return linear
+
+
+def _mel(hz: Floats | float) -> Floats:
+    return np.asarray(1127 * np.log1p(hz / 700))
+
+
+def _mel_filters(sr: int, n_fft: int, low: float, high: float, bands: int) -> tuple[Floats, Floats]:
+    edges = np.linspace(_mel(low), _mel(high), bands + 2)
+    return triangles(_mel(np.fft.rfftfreq(n_fft, 1 / sr)), edges), 700 * np.expm1(edges / 1127)[
+        1:-1
+    ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AudioSetMel(Frontend):
+    """ln(magnitude + `log_offset`) in 64 mel bands from 125 to 7500 Hz, 25 ms every 10 ms."""
+
+    sr: int = 16_000
+    frames: int | None = 96
+    log_offset: float
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return Analysis(hann(400), 160, 0, 512, 1, *_mel_filters(self.sr, 512, 125, 7500, 64))
+
+    def compress(self, linear: Floats) -> Floats:
+        return _ln(linear, self.log_offset)
+
+    def expand(self, level: Floats) -> Floats:
+        return _exp(level, self.log_offset)
+
+
+_REFERENCES: dict[str, Callable[..., Any]] = {
+    "max": np.max,
+    "median": np.median,
+    "mean": np.mean,
+    "min": np.min,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Librosa(Frontend):
+    """`librosa.stft`'s frames and `librosa.power_to_db`'s scale, under their own names."""
+
+    n_fft: int = 2048
+    hop_length: int | None = None
+    win_length: int | None = None
+    window: str | tuple[Any, ...] = "hann"
+    center: bool = True
+    pad_mode: str = "constant"
+    power: float = 2.0
+    ref: float | str | Callable[..., Any] = 1.0
+    amin: float = 1e-10
+    top_db: float | None = 80.0
+    log_offset: float | None = None
+    """If set, the scale is ln(S + log_offset), and `ref`, `amin` and `top_db` are not used."""
+    overlap: int = 0
+    """Frames that the patches of `Classifier.predict` share. Explanations never overlap."""
+
+    def __post_init__(self) -> None:
+        lowest = {"sr": 1_000, "frames": 1, "n_fft": 16, "hop_length": 1, "win_length": 2}
+        for name, low in lowest.items():
+            if getattr(self, name) is not None or name in ("sr", "n_fft"):
+                object.__setattr__(self, name, whole(name, getattr(self, name), low))
+        whole("win_length", self.win_length or 2, 2, self.n_fft)
+        whole("overlap", self.overlap, 0, (self.frames or 1) - 1)
+        if self.pad_mode not in ("constant", "reflect", "edge", "symmetric"):
+            raise unknown("pad_mode", self.pad_mode, ["constant", "reflect", "edge", "symmetric"])
+        for name in ("power", "amin", "log_offset", "top_db"):
+            if getattr(self, name) is not None and not getattr(self, name) > 0:
+                raise SettingError(f"{name} must be positive, not {getattr(self, name)!r}.")
+        if callable(self.ref):
+            # Kept by name, so that the front end can be saved.
+            object.__setattr__(self, "ref", self.ref.__name__.replace("amax", "max"))
+        if isinstance(self.ref, str) and self.ref not in _REFERENCES:
+            raise SettingError("ref must be a number, np.max, np.median, np.mean or np.min.")
+        if isinstance(self.window, list):
+            object.__setattr__(self, "window", tuple(self.window))
+
+    @abstractmethod
+    def _bands(self) -> tuple[Floats | None, Floats]: ...
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        length = self.win_length or self.n_fft
+        if self.window == "hann":
+            window = hann(length)
+        else:
+            from scipy.signal import get_window
+
+            try:
+                window = get_window(self.window, length)
+            except ValueError as error:
+                raise SettingError(f"Unknown window {self.window!r}: {error}") from error
+        offset = (self.n_fft - length) // 2 - (self.n_fft // 2 if self.center else 0)
+        hop = self.hop_length or length // 4
+        return Analysis(window, hop, offset, self.n_fft, self.power, *self._bands())
+
+    @property
+    def predict_step(self) -> int | None:
+        return self.frames - self.overlap if self.frames and self.overlap else None
+
+    @property
+    def _span(self) -> int:
+        """Samples that the first frame needs, beyond those that centring supplies."""
+        return self.n_fft % 2 if self.center else self.n_fft
+
+    def n_frames(self, n_samples: int) -> int:
+        return max(0, 1 + (n_samples - self._span) // self.hop)
+
+    def n_samples(self, n_frames: int) -> int:
+        return max(1, (n_frames - 1) * self.hop + self._span)
+
+    def compress(self, linear: Floats) -> Floats:
+        if self.log_offset is not None:
+            return _ln(linear, self.log_offset)
+        return np.asarray(10 * np.log10(np.maximum(linear, self.amin)))
+
+    def expand(self, level: Floats) -> Floats:
+        if self.log_offset is not None:
+            return _exp(level, self.log_offset)
+        return _exp(level.astype(np.float64) * (np.log(10) / 10), 0)
+
+    def finish(self, level: Floats) -> Floats:
+        if self.log_offset is not None:
+            return level
+        if self.ref == "mean":
+            ref = self.compress(self.expand(level).mean(axis=(-2, -1), keepdims=True))
+        elif isinstance(self.ref, str):
+            ref = _REFERENCES[self.ref](level, axis=(-2, -1), keepdims=True)
+        else:
+            ref = self.compress(np.abs(np.asarray(self.ref, np.float64)))
+        level = level - ref.astype(level.dtype)
+        if self.top_db is not None:
+            level = np.maximum(level, level.max(axis=(-2, -1), keepdims=True) - self.top_db)
+        return level
+
+    def _read(self, sound: Sound, start: int, stop: int) -> Floats:
+        before, after = max(-start, 0), max(stop - sound.n_samples, 0)
+        # A clip shorter than a patch is padded with silence, whatever centring does at its ends.
+        if self.frames and self.n_frames(sound.n_samples) < self.frames:
+            after = 0
+        if self.pad_mode == "constant" or not (before or after):
+            return sound.read(start, stop)
+        mode: Any = self.pad_mode
+        return np.pad(sound.read(start + before, stop - after), (before, after), mode)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LibrosaMel(_Librosa):
+    """`power_to_db(melspectrogram(y))`, with librosa's parameter names and defaults.
+
+    `frames` is the number of frames that the model takes, or None for the whole clip.
+
+    >>> LibrosaMel(sr=22050, frames=173, n_mels=64, ref=np.max).bands
+    64
+    """
+
+    hop_length: int | None = 512
+    n_mels: int = 128
+    fmin: float = 0.0
+    fmax: float | None = None
+    htk: bool = False
+    norm: Literal["slaney"] | float | None = "slaney"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "n_mels", whole("n_mels", self.n_mels, 2))
+        if not 0 <= self.fmin < (self.fmax or self.sr / 2):
+            raise SettingError(f"fmin must be from 0 to below fmax, not {self.fmin!r}.")
+
+    def _bands(self) -> tuple[Floats | None, Floats]:
+        from librosa import mel_frequencies
+        from librosa.filters import mel
+
+        scale: dict[str, Any] = {
+            "fmin": self.fmin,
+            "fmax": self.fmax or self.sr / 2,
+            "htk": self.htk,
+        }
+        filters = mel(sr=self.sr, n_fft=self.n_fft, n_mels=self.n_mels, norm=self.norm, **scale)
+        return filters.T.astype(np.float64), mel_frequencies(self.n_mels + 2, **scale)[1:-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class STFT(_Librosa):
+    """`power_to_db(abs(stft(y)) ** power)`: a linear spectrogram, one band per FFT bin.
+
+    With the defaults this is also `amplitude_to_db(abs(stft(y)))`.
+    """
+
+    def _bands(self) -> tuple[Floats | None, Floats]:
+        return None, np.fft.rfftfreq(self.n_fft, 1 / self.sr)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WaveformGrid(Frontend):
+    """The log-mel on which a waveform model's features are drawn. The model never sees it.
+
+    It spans 0 to `sr` / 2, and frame i is centred on samples i * hop to (i + 1) * hop.
+    """
+
+    samples: int | None
+    """What the model takes at a time, or None for the whole clip."""
+    hop_length: int
+
+    @classmethod
+    def fit(cls, sr: int, samples: int | None) -> "WaveformGrid":
+        """The grid whose hop is near 10 ms and, if one can, divides the model's window."""
+        near = sorted(range(sr // 200, sr // 64 + 1), key=lambda hop: abs(hop - sr / 100))
+        hop = next((hop for hop in near if (samples or hop) % hop == 0), near[0])
+        return cls(sr=sr, frames=samples and samples // hop, samples=samples, hop_length=hop)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        hop, length = self.hop_length, 3 * self.hop_length
+        n_fft = max(1 << (length - 1).bit_length(), 512)
+        bands = _mel_filters(self.sr, n_fft, 0, self.sr / 2, 64)
+        return Analysis(hann(length), hop, -hop, n_fft, 1, *bands)
+
+    @property
+    def edges_hz(self) -> Floats:
+        return np.concatenate([[0], super().edges_hz[1:-1], [self.sr / 2]])
+
+    def n_frames(self, n_samples: int) -> int:
+        # Where the hop does not divide the window, a clip of one window is still one patch.
+        spare = self.samples % self.hop_length if self.samples else 0
+        return max(1, -(-(n_samples - spare) // self.hop_length))
+
+    def n_samples(self, n_frames: int) -> int:
+        return n_frames * self.hop_length + (self.samples or 0) % self.hop_length
+
+    def compress(self, linear: Floats) -> Floats:
+        return _ln(linear, 1e-3)
+
+    def expand(self, level: Floats) -> Floats:
+        return _exp(level, 1e-3)
+
+
+VGGISH = AudioSetMel(log_offset=0.01)
+YAMNET = AudioSetMel(log_offset=0.001)
+SCENE = LibrosaMel(sr=44_100, frames=100, win_length=1102, hop_length=441, top_db=None, overlap=50)
+"""The acoustic scene networks' input: 128 bands in dB, segments of 1 s that overlap by half."""
+
+_KINDS = {kind.__name__: kind for kind in (AudioSetMel, LibrosaMel, STFT, WaveformGrid)}
+
+
+def to_json(frontend: Frontend) -> dict[str, Any]:
+    """The front end as plain data."""
+    if _KINDS.get(type(frontend).__name__) is not type(frontend):
+        raise SettingError(f"Only the built-in front ends can be saved, not {frontend!r}.")
+    return {"kind": type(frontend).__name__, **dataclasses.asdict(frontend)}
+
+
+def from_json(data: dict[str, Any]) -> Frontend:
+    """The inverse of `to_json`."""
+    fields = dict(data)
+    frontend: Frontend = _KINDS[fields.pop("kind")](**fields)
+    return frontend

@@ -1,0 +1,40 @@
+"""A memory-bound cache that threads can share."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+from cachetools import LRUCache
+
+T = TypeVar("T")
+
+_ENTRY_BYTES = 600
+
+
+class Cache:
+    """Drops what was used longest ago. Values tell their size through `nbytes`."""
+
+    def __init__(self, megabytes: float) -> None:
+        self._entries: LRUCache[Hashable, Any] = LRUCache(megabytes * 2**20, _size)
+        self._lock = threading.Lock()
+
+    def find(self, keys: Iterable[Hashable]) -> list[Any]:
+        """The value for each key, or None."""
+        with self._lock:
+            return [self._entries.get(key) for key in keys]
+
+    def keep(self, key: Hashable, value: object) -> None:
+        with self._lock:
+            if _size(value) <= self._entries.maxsize:
+                self._entries[key] = value
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """The value for `key`, computed if it is not there."""
+        value: T | None = self.find([key])[0]
+        if value is None:
+            self.keep(key, value := compute())
+        return value
+
+
+def _size(value: object) -> int:
+    return int(getattr(value, "nbytes", 0)) + _ENTRY_BYTES

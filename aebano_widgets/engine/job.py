@@ -1,0 +1,121 @@
+"""The thesis's loop: for each patch and each k, perturb each feature, and keep the best k."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ..audio.clip import Patch
+from ..audio.recording import Excerpt
+from ..audio.resynthesis import overhang
+from ..models.outputs import Scores
+from .explanation import Explanation
+from .methods import find_method
+from .methods.method import Proposal
+from .perturbations import find_perturbation, is_quiet
+from .prober import Prober
+from .request import Request, resolve
+from .results import PatchResult, is_saturated
+from .scores import npir, npirp
+from .settings import Settings
+
+
+def explain_patch(
+    prober: Prober, patch: Patch, original: Scores, settings: Settings
+) -> tuple[PatchResult, str | None]:
+    """The patch's features and scores, and the method's note on them."""
+    perturbation, coi = find_perturbation(settings.perturbation), settings.coi
+    target = prober.target(patch, perturbation, settings.seed)
+    silent = patch.constant and np.array_equal(target, patch.level)
+    if silent:
+        proposal = Proposal({1: np.ones(patch.shape, np.uint8)})
+    else:
+        proposal = find_method(settings.method).propose(prober, patch, settings)
+
+    ids = {k: np.arange(1, m.max() + 1, dtype=np.uint8) for k, m in proposal.maps.items()}
+    masks = np.concatenate([m == ids[k][:, None, None] for k, m in proposal.maps.items()])
+    perturbed = prober.probe(patch, masks, perturbation, settings.repeats, settings.seed)
+    p_original = float(original.probabilities[coi])
+    influence = npir(p_original, perturbed.probabilities[:, coi])
+    drop = original.log_odds[coi] - perturbed.log_odds[:, coi]
+
+    ends = np.cumsum([len(features) for features in ids.values()])
+    rows = {k: slice(end - len(ids[k]), end) for k, end in zip(ids, ends, strict=True)}
+    spreads = {k: float(np.ptp(influence[rows[k]])) for k in rows}
+    k = max(spreads, key=lambda k: (spreads[k], -k))
+    if not spreads[k] and is_saturated(p_original, influence):
+        k = max(spreads, key=lambda k: (np.ptp(drop[rows[k]]), -k))
+    if pinned := settings.pinned(patch.index):
+        k = min(pinned, max(spreads))
+
+    kept = perturbed.probabilities[rows[k]]
+    result = PatchResult(
+        index=patch.index,
+        k=k,
+        spreads=spreads,
+        feature_map=proposal.maps[k].copy(),
+        relevance=proposal.relevance,
+        target=target,
+        p_original=p_original,
+        p_perturbed=kept[:, coi].copy(),
+        npir=influence[rows[k]],
+        npirp=npirp(original.probabilities, kept, coi),
+        log_odds_drop=drop[rows[k]],
+        silent=silent,
+        quiet=not patch.constant and is_quiet(patch),
+        padded=patch.padding > 0,
+    )
+    return result, proposal.note
+
+
+class Job:
+    """One explanation in the making. Iterating it computes a patch at a time."""
+
+    def __init__(self, prober: Prober, span: range, request: Request) -> None:
+        clip, classifier = prober.clip, prober.classifier
+        settings = resolve(prober, request)
+        patches = tuple(prober.patch(index) for index in span)
+        self._prober, self._original = prober, prober.predict(patches)
+        if request.get("coi") is None:
+            mean = np.average(self._original.probabilities, 0, [p.weight for p in patches])
+            mean[[classifier.labels.index(label) for label in classifier.background]] = -1
+            settings = replace(settings, coi=int(mean.argmax()))
+        self.settings = settings
+        self._results: list[PatchResult] = []
+        self._notes: dict[str, None] = {}
+
+        margin, hop = overhang(clip.frontend), clip.frontend.hop
+        first = max(0, patches[0].frames.start * hop - margin)
+        stop = min(clip.sound.n_samples, patches[-1].frames.stop * hop + margin)
+        self._empty = Explanation(
+            name=clip.name,
+            classifier_name=classifier.name,
+            labels=tuple(classifier.labels),
+            frontend=clip.frontend,
+            settings=settings,
+            patches=patches,
+            probabilities=self._original.probabilities,
+            excerpt=Excerpt(clip.sound.read(first, stop), first, clip.sound.n_samples),
+        )
+
+    def __len__(self) -> int:
+        return len(self._empty.patches)
+
+    def __iter__(self) -> Iterator[PatchResult]:
+        for nth in range(len(self._results), len(self)):
+            self._prober.checkpoint()
+            patch, original = self._empty.patches[nth], self._original[nth]
+            result, note = explain_patch(self._prober, patch, original, self.settings)
+            self._results.append(result)
+            if note:
+                self._notes[note] = None
+            yield result
+
+    def explanation(self) -> Explanation:
+        """The explanation so far. Patches that are not done yet have no features."""
+        return replace(self._empty, results=tuple(self._results), method_notes=tuple(self._notes))
+
+    def finish(self) -> Explanation:
+        for _ in self:
+            pass
+        return self.explanation()

@@ -1,0 +1,22 @@
+"""The ways of cutting a patch into features. To add one, write a class and list it here."""
+
+from numbers import Integral
+
+from ...errors import unknown
+from .bands import FrequencyBands, TimeBands
+from .class_maps import Cam, GradCam
+from .clusters import SinglePatch, Spectrogram
+from .method import Method
+
+_THESIS: list[Method] = [SinglePatch(), FrequencyBands(), TimeBands(), Spectrogram()]
+METHODS: dict[str, Method] = {method.name: method for method in (*_THESIS, Cam(), GradCam())}
+DEFAULT_METHOD = Spectrogram.name
+
+
+def find_method(method: str | int) -> Method:
+    """The method with that name, or with that id (0 to 3) in the thesis."""
+    if isinstance(method, Integral) and 0 <= int(method) < len(_THESIS):
+        return _THESIS[int(method)]
+    if not isinstance(method, str) or method not in METHODS:
+        raise unknown("method", method, METHODS)
+    return METHODS[method]

@@ -1,0 +1,113 @@
+"""Features that are clusters of hypercolumns."""
+
+import math
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...audio.clip import Patch
+from ...models.geometry import Grid
+from ..prober import Prober
+from ..settings import Settings
+from ..threads import one_blas_thread
+from . import kmeans
+from .descriptors import describe
+from .hypercolumns import Embedding
+from .method import Method, Proposal, renumber
+
+# The values of k in a group are always fitted together, so none depends on `max_features`.
+_GROUPS = (range(2, 11), range(11, 17), range(17, 25), range(25, 33))
+_FIT_CELLS = 16_384
+_ASSIGN_CELLS = 8_192
+_NO_LAYERS = (
+    "The model has no readable layers on a time-frequency grid, so the clusters are of the "
+    "spectrogram's own level and texture."
+)
+
+
+class _Clusters(Method):
+    def propose(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
+        maps: dict[int, Ints] = {}
+        for k in settings.ks(patch.index):
+            if k == 1:
+                maps[k] = np.ones(patch.shape, np.uint8)
+            else:
+                group = next(group for group in _GROUPS if k in group)
+                maps[k] = self._maps(prober, patch, group, settings.seed)[k - group.start]
+        return Proposal(maps, note=None if _taps(prober) else _NO_LAYERS)
+
+    def _maps(self, prober: Prober, patch: Patch, ks: range, seed: int) -> Ints:
+        first = patch.index - patch.index % self.block
+        block = range(first, min(first + self.block, prober.clip.n_patches))
+
+        def compute() -> Ints:
+            embedding = prober.cache.memo(("embedding", block), lambda: _embed(prober, block))
+            with one_blas_thread():
+                centres = prober.cache.memo(
+                    ("centres", block, ks, seed),
+                    lambda: kmeans.fit(_sample(prober, block, embedding), ks, seed),
+                )
+                return _assign(embedding, patch, patch.index - first, centres, ks)
+
+        return prober.cache.memo(("clusters", block, patch.index, ks, seed), compute)
+
+
+class SinglePatch(_Clusters):
+    name = "single_patch"
+    title = "Single patch"
+    summary = "Regions that look alike to the model, found in each patch by itself."
+
+
+class Spectrogram(_Clusters):
+    name = "spectrogram"
+    title = "Spectrogram"
+    summary = "Regions that look alike to the model, found across the whole clip."
+    block = 32
+
+
+def _taps(prober: Prober) -> list[object]:
+    network = prober.classifier.network
+    return [*network.taps(prober.clip.window, prober.classifier.layers)] if network else []
+
+
+def _embed(prober: Prober, block: range) -> Embedding:
+    cells = np.stack([prober.patch(index).cells for index in block])
+    network = prober.classifier.network
+    if network and (taps := network.taps(prober.clip.window, prober.classifier.layers)):
+        batches = [network.activations(cells[rows], taps) for rows in prober.batches(len(cells))]
+        grids = [
+            Grid(np.concatenate([part.values for part in parts]), parts[0].time, parts[0].frequency)
+            for parts in zip(*batches, strict=True)
+        ]
+    else:
+        grids = describe(cells)
+    with one_blas_thread():
+        return Embedding(grids, cells.shape[1:])
+
+
+def _sample(prober: Prober, block: range, embedding: Embedding) -> Floats:
+    """Every fourth cell of each axis, which costs about 1% of inertia; fewer of large blocks."""
+    patches = [prober.patch(index) for index in block]
+    cells = sum(math.prod(patch.shape) for patch in patches)
+    step = max(min(4, math.isqrt(cells // 256) or 1), math.isqrt(cells // _FIT_CELLS))
+
+    def every(start: int, stop: int) -> range:
+        return range(start + min(step, stop - start) // 2, stop, step)
+
+    return np.concatenate(
+        [
+            embedding.vectors(n, every(patch.skip, len(patch.level)), every(0, patch.shape[1]))
+            for n, patch in enumerate(patches)
+        ]
+    )
+
+
+def _assign(embedding: Embedding, patch: Patch, nth: int, centres: Floats, ks: range) -> Ints:
+    """(len(ks), new frames, bands) feature maps."""
+    frames, bands = range(patch.skip, len(patch.level)), range(patch.shape[1])
+    step = max(1, _ASSIGN_CELLS // len(bands))
+    labels = [
+        kmeans.assign(embedding.vectors(nth, frames[start : start + step], bands), centres, ks)
+        for start in range(0, len(frames), step)
+    ]
+    return np.stack([renumber(row) for row in np.hstack(labels)]).reshape(-1, *patch.shape)

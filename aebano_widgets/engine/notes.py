@@ -1,0 +1,30 @@
+"""The caveats of an explanation, in words."""
+
+from collections.abc import Iterator, Sequence
+
+from .perturbations import Mute
+from .results import PatchResult
+
+
+def describe(results: Sequence[PatchResult], label: str, perturbation: str) -> Iterator[str]:
+    """A sentence for each flag that some patch has."""
+    if any(result.padded for result in results):
+        yield "The clip is shorter than the model's window, and was padded with silence."
+    sentences = {
+        "silent": "{} digital silence, which this perturbation cannot change.",
+        "quiet": "{} so quiet that muting barely changes anything.",
+        "saturated": "{} saturated: the model is too sure for nPIR to move, so read the log-odds.",
+        "improbable": "{} so unlikely to be {label} that the scores there mean little.",
+    }
+    for flag, sentence in sentences.items():
+        flagged = [r.index for r in results if getattr(r, flag) and r.silent == (flag == "silent")]
+        if flagged and (flag != "quiet" or perturbation == Mute.name):
+            yield sentence.format(_subject(flagged), label=label)
+
+
+def _subject(patches: list[int]) -> str:
+    if len(patches) == 1:
+        return f"Patch {patches[0]} is"
+    if len(patches) > 5:
+        return f"{len(patches)} patches are"
+    return f"Patches {', '.join(map(str, patches[:-1]))} and {patches[-1]} are"

@@ -1,0 +1,360 @@
+"""A model together with its front end and labels."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import islice
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..audio import signals
+from ..audio.clip import Clip, Patch
+from ..audio.frontend import Frontend
+from ..audio.frontends import WaveformGrid
+from ..audio.recording import Audio, Excerpt, open_recording
+from ..errors import AebanoError, ModelError, SettingError, unknown, whole
+from . import checking, outputs, steps, storage
+from .labels import as_labels, class_index, fit_labels
+from .listeners import Listener, SpectrogramListener, WaveformListener
+from .outputs import Scores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .network import Network
+
+Activation = str | Callable[[Floats], Any] | None
+
+_BATCH_CELLS = 64 * 96 * 64
+
+
+class Classifier:
+    """A model that the engine can explain.
+
+    The model is tried on a few test sounds at once, so that a misfit is an error here and not
+    a wrong picture later. It is never altered.
+
+    Args:
+        model: A Keras 3 model, or any function from a float32 batch (n, frames, bands) to
+            scores (n, classes). A Keras model may take frequency first, or a channel axis.
+        frontend: How the model's spectrograms were made; see `aw.frontends`.
+        labels: Class names in the order of the outputs. A model with one output has two
+            classes, the negative first.
+        layers: Names of the layers for hypercolumns, in place of the automatic choice.
+        prepare: Steps from `aw.steps`, or a function, from that batch to the model's own input.
+        activation: "softmax" or "sigmoid" for a model that returns logits, or a function from
+            its outputs to probabilities.
+        background: Labels, such as silence, that are never the default class of interest.
+        name: What the Explorer calls it.
+        description: A sentence that the Explorer shows with the name.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        *,
+        frontend: Frontend,
+        labels: Iterable[Any] | None = None,
+        layers: str | Sequence[str] | None = None,
+        prepare: steps.Prepare = None,
+        activation: Activation = None,
+        background: str | Iterable[str] = (),
+        name: str | None = None,
+        description: str = "",
+    ) -> None:
+        if not callable(model):
+            raise ModelError(
+                f"The model must be a Keras model or a function, not {type(model).__name__}. "
+                "Load a file with keras.saving.load_model, or pass the model's predict function."
+            )
+        if not isinstance(frontend, Frontend):
+            raise ModelError(
+                "frontend must be one of aw.frontends, such as aw.frontends.VGGISH or "
+                f"aw.frontends.LibrosaMel(sr=22050, frames=173), not {frontend!r}."
+            )
+        if not (activation is None or callable(activation) or activation in ("softmax", "sigmoid")):
+            raise unknown("activation", activation, ["softmax", "sigmoid"])
+        self.model, self.frontend, self.activation = model, frontend, activation
+        self.layers = (layers,) if isinstance(layers, str) else tuple(layers) if layers else None
+        self.prepare = steps.resolve(prepare)
+        self.background = (background,) if isinstance(background, str) else tuple(background)
+        self.name = name or str(getattr(model, "name", "classifier"))
+        self.description = description
+        self.listener: Listener = (
+            WaveformListener(frontend)
+            if isinstance(frontend, WaveformGrid)
+            else SpectrogramListener()
+        )
+        self.example = lru_cache(maxsize=4)(self._example)
+        self.network: Network | None = self._network()
+        """The readable inside of a Keras model; None for a function."""
+        self._given_labels = as_labels(labels)
+        self._labels: tuple[str, ...] | None = None
+        self._link = activation if isinstance(activation, str) else None
+        self._outputs = 0
+        try:
+            self._try_out(frontend.frames or frontend.n_frames(2 * frontend.sr))
+        except ModelError:
+            # A model of whole clips may need a length that only the first clip will show.
+            if frontend.frames or self._outputs:
+                raise
+        if self.network and prepare is None and frontend.frames == frontend.bands:
+            warnings.warn(
+                "The patches are square, so time is taken to come first. Pass "
+                'prepare=["transpose"] if the model takes (bands, frames), or else prepare=[].',
+                stacklevel=2,
+            )
+
+    @classmethod
+    def from_waveform(
+        cls,
+        predict: Callable[[Floats], Any],
+        *,
+        sr: int,
+        window_s: float | None,
+        labels: Iterable[Any] | None = None,
+        activation: Activation = None,
+        batched: bool = True,
+        background: str | Iterable[str] = (),
+        name: str | None = None,
+        description: str = "",
+    ) -> Classifier:
+        """Any function on waveforms. It is given perturbed audio, just as it is played.
+
+        Args:
+            predict: Maps float32 (n, samples) to (n, classes), or to a list of
+                `{"label", "score"}` dicts for each row, as Hugging Face pipelines do.
+            sr: The sample rate that it takes, in Hz.
+            window_s: Seconds that it takes at a time, or None for the whole clip.
+            batched: False if it takes one (samples,) array and returns one row.
+        """
+        sr = whole("sr", sr, 1_000)
+        if window_s is not None and not (isinstance(window_s, Real) and 0.02 <= window_s <= 600):
+            raise SettingError(f"window_s must be from 0.02 to 600 s, or None, not {window_s!r}.")
+        return cls(
+            predict if batched or not callable(predict) else lambda x: [*map(predict, x)],
+            frontend=WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr)),
+            labels=labels,
+            activation=activation,
+            background=background,
+            name=name,
+            description=description,
+        )
+
+    @property
+    def labels(self) -> list[str]:
+        """The class names, in the order of the probabilities."""
+        if self._labels is None and self._given_labels is None:
+            raise ModelError("The model's classes are unknown until it has scored a clip.")
+        return list(self._labels or self._given_labels or ())
+
+    def predict(
+        self, audio: Audio, sr: int | None = None, *, channel: int | None = None
+    ) -> pd.Series:
+        """The clip's probability of each label: the mean over its windows."""
+        import pandas as pd
+
+        rows, weights = self._windows(audio, sr, channel)
+        mean = np.average(rows, axis=0, weights=weights)
+        return pd.Series(mean, index=pd.Index(self.labels, name="label"), name="probability")
+
+    def check(self, audio: Audio, expected: Any, sr: int | None = None) -> checking.Check:
+        """Whether this reproduces `expected`, the scores of your own pipeline for that audio.
+
+        `expected` is one row for the clip, one row for each window, or scores by label.
+        The result is true or false, and prints what differs.
+        """
+        rows, weights = self._windows(audio, sr, None)
+        return checking.compare(rows, weights, self.labels, expected, self._read_expected)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a Keras model with its front end, steps and labels. Nothing is pickled."""
+        storage.save(self, folder)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], prepare: steps.Prepare = None) -> Classifier:
+        """Read what `save` wrote. If `prepare` was a function, pass it again."""
+        return cls(**storage.read(folder, prepare))
+
+    def __repr__(self) -> str:
+        return f"<Classifier {self.name!r}, {len(self._labels or ()) or 'unknown'} classes>"
+
+    # What follows is for the engine.
+
+    def open(
+        self,
+        audio: Audio,
+        *,
+        sr: int | None = None,
+        channel: int | None = None,
+        end: float | None = None,
+        tail: str = "cover",
+    ) -> Clip:
+        """The audio as this classifier's patches."""
+        recording = open_recording(audio, self.frontend.sr, sr=sr, channel=channel, end=end)
+        clip = Clip(recording, self.frontend, tail=tail, name=recording.name)
+        if self._labels is None:
+            self._try_out(clip.window, recording.n_samples)
+        return clip
+
+    def batch_size(self, frames: int) -> int:
+        """Patches to run at a time, which bounds memory and the wait to interrupt."""
+        return min(max(_BATCH_CELLS // (frames * self.frontend.bands), 2), 64)
+
+    def run(self, batch: Floats) -> Floats:
+        """Raw outputs (n, outputs) for a batch from the `listener`; `scores` reads them."""
+        raw = self._call(batch)
+        outputs.check_values(raw, self._link)
+        if raw.shape[1] != self._outputs:
+            raise ModelError(f"The model gave {self._outputs} outputs, and now {raw.shape[1]}.")
+        return raw
+
+    def scores(self, raw: Floats) -> Scores:
+        """Scores from raw outputs (n, outputs), or averaged over (draws, n, outputs)."""
+        return outputs.to_scores(raw if raw.ndim == 3 else raw[None], self._link)
+
+    @property
+    def link(self) -> str | None:
+        """How raw outputs become probabilities: "softmax", "sigmoid", or None if they are."""
+        return self._link
+
+    def output_weights(self, coi: int) -> Floats:
+        """(1, outputs) weights that pick the raw output that rises with the class."""
+        if self._outputs == 1:
+            return np.array([[1.0 if coi else -1.0]], np.float32)
+        return np.eye(1, self._outputs, coi, dtype=np.float32)
+
+    @property
+    def enhance(self) -> Callable[[Floats], Floats] | None:
+        """For a model of edge-enhanced input: from (n, frames, bands) cells to that input."""
+        for index, step in enumerate(self.prepare):
+            if isinstance(step, steps.Edge):
+                return lambda batch: np.asarray(steps.apply(self.prepare[: index + 1], batch))
+        return None
+
+    def _example(self, frames: int) -> Clip:
+        """A loud, textured clip of one patch."""
+        sound = signals.textured(self.frontend.n_samples(frames))
+        return Clip(Excerpt(sound), self.frontend)
+
+    def _network(self) -> Network | None:
+        # Looking in sys.modules keeps a plain function from loading TensorFlow.
+        keras = sys.modules.get("keras")
+        is_keras = keras and isinstance(self.model, keras.Model)
+        if keras and is_keras and keras.backend.backend() == "tensorflow":
+            if isinstance(self.frontend, WaveformGrid):
+                return None
+            from .network import Network
+
+            example = lru_cache(maxsize=4)(lambda frames: self.example(frames).patch(0).cells)
+            return Network(
+                self.model, self.prepare, example, fixed_length=bool(self.frontend.frames)
+            )
+        if self.layers:
+            raise ModelError("Only a Keras 3 model's layers can be read. Leave out layers=.")
+        return None
+
+    def _call(self, batch: Floats) -> Floats:
+        # Models squeeze a batch of one, or round it differently.
+        given = batch if len(batch) > 1 else np.repeat(batch, 2, axis=0)
+        try:
+            if self.network:
+                result = self.network(given)
+            else:
+                prepared = steps.apply(self.prepare, given)
+                is_array = isinstance(prepared, np.ndarray)
+                result = self.model(np.ascontiguousarray(prepared) if is_array else prepared)
+        except AebanoError:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"The model failed on a float32 NumPy batch of shape {given.shape}. Check the "
+                f"front end and `prepare`. {type(error).__name__}: {error}"
+            ) from error
+        if named := outputs.named_rows(result):
+            self._given_labels = self._given_labels or tuple(sorted(named[0]))
+            result = outputs.in_label_order(named, self._given_labels)
+        raw = outputs.as_matrix(result, len(given))
+        if callable(self.activation):
+            own = self.network and self.network.graph(given.shape[1]).link
+            if own:
+                raw = outputs.to_scores(raw[None], own).probabilities[:, -raw.shape[1] :]
+            raw = outputs.as_matrix(self.activation(raw), len(given))
+        return raw[: len(batch)]
+
+    def _try_out(self, frames: int, samples: int | None = None) -> None:
+        """Run test sounds, to learn the classes and to refuse outputs that would mislead."""
+        length = self.frontend.n_samples(frames) if self.frontend.frames else samples
+
+        def heard(indices: range) -> Floats:
+            n, batch = length or self.frontend.n_samples(frames), []
+            for index in indices:
+                clip = Clip(Excerpt(signals.assorted(n, self.frontend.sr, index)), self.frontend)
+                batch.append(self.listener.original(clip.sound, [clip.patch(0)])[0])
+            size = self.batch_size(frames)
+            starts = range(0, len(batch), size)
+            return np.concatenate([self._call(np.stack(batch[i : i + size])) for i in starts])
+
+        raw = heard(range(6))
+        self._outputs = raw.shape[1]
+        if self.network:
+            self._read_link(frames)
+            for layer in self.layers or ():
+                self.network.graph(frames).named(layer)
+        outputs.check_values(raw, self._link)
+        outputs.check_link(raw, self._link)
+        again = self.scores(heard(range(4, 6))).probabilities
+        if np.abs(again - self.scores(raw[4:]).probabilities).max() > 0.02:
+            raise ModelError(
+                "The model scored the same sound differently in two batches. Put it in inference "
+                "mode (model.eval()), and normalise each row by itself, not the whole batch."
+            )
+        suspect = not (self.network or callable(self.activation)) and outputs.looks_ranked(raw)
+        if suspect and outputs.looks_ranked(np.concatenate([raw, heard(range(6, 48))])):
+            raise ModelError(
+                "The model's scores always come sorted by rank, so a column is not a class. "
+                "Return them in label order, or as {'label': ..., 'score': ...} dicts. If they "
+                "are in label order, say so with a function as activation, such as lambda p: p."
+            )
+        labels = fit_labels(self._given_labels, self._outputs)
+        for label in self.background:
+            class_index(labels, label)
+        self._labels = labels
+
+    def _read_link(self, frames: int) -> None:
+        assert self.network
+        graph = self.network.graph(frames)
+        if graph.link and self._link and graph.link != self._link:
+            raise ModelError(f"The model already ends in {graph.link}. Leave out activation=.")
+        if graph.ends_linear and self.activation is None:
+            raise outputs.unbounded_error()
+        if graph.link and not callable(self.activation):
+            self._link = graph.link
+
+    def _windows(
+        self, audio: Audio, sr: int | None, channel: int | None
+    ) -> tuple[Floats, list[float]]:
+        """Probabilities (windows, classes), and each window's weight in the clip."""
+        clip = self.open(audio, sr=sr, channel=channel)
+        patches, rows = clip.scored_patches(), []
+        weights: list[float] = []
+        batch: list[Patch]
+        while batch := list(islice(patches, self.batch_size(clip.window))):
+            rows.append(self.scores(self.run(self.listener.original(clip.sound, batch))))
+            weights += [patch.weight for patch in batch]
+        return np.concatenate([row.probabilities for row in rows]), weights
+
+    def _read_expected(self, rows: Floats) -> Floats:
+        """Probabilities from rows that the user's pipeline gave, which may be before activation."""
+        if rows.min() >= 0 and rows.max() <= 1:
+            return outputs.to_scores(rows[None], None).probabilities
+        if callable(self.activation):
+            rows = np.asarray(self.activation(rows), np.float64)
+        return self.scores(rows).probabilities

@@ -1,0 +1,51 @@
+"""Fitting a batch to the input that a Keras model declares."""
+
+from dataclasses import dataclass
+
+from ..arrays import Floats
+from ..errors import ModelError
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Swap frames and bands or not, then add a channel axis or not."""
+
+    swap: bool
+    channel: int | None
+
+    def shape(self, given: tuple[int, ...]) -> tuple[int, ...]:
+        shape = given[::-1] if self.swap else given
+        return {None: shape, -1: (*shape, 1), 1: (1, *shape)}[self.channel]
+
+    def apply(self, batch: Floats) -> Floats:
+        swapped = batch.swapaxes(1, 2) if self.swap else batch
+        return swapped.reshape(len(batch), *self.shape(batch.shape[1:]))
+
+    def undo(self, batch: Floats) -> Floats:
+        plain = batch.squeeze(self.channel) if self.channel else batch
+        return plain.swapaxes(1, 2) if self.swap else plain
+
+
+def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) -> Layout:
+    """The layout that turns one prepared patch into the model's input, time first if both do.
+
+    A subclassed model has only the shape it was built with, so there it is not `strict`: one
+    axis may differ, and the model itself will say if that matters.
+    """
+    layouts = [Layout(swap, channel) for swap in (False, True) for channel in (None, -1, 1)]
+
+    def misfits(layout: Layout) -> int:
+        shape = layout.shape(given)
+        if len(shape) != len(declared):
+            return 9
+        return sum(wanted not in (None, n) for n, wanted in zip(shape, declared, strict=True))
+
+    best = min(layouts if len(given) == 2 else layouts[:1], key=misfits)
+    if misfits(best) > (0 if strict else 1):
+        hint = "aw.steps.Channels()" if declared[-1:] == (3,) else "aw.steps.Pad(...)"
+        raise ModelError(
+            f"The model takes input of shape {declared}, but the front end and `prepare` give "
+            f"{given} (frames, bands). Pass the frontend that it was trained with, with the same "
+            f"frames and bands, or add a step such as prepare=[{hint}]."
+        )
+    return best

@@ -1,0 +1,173 @@
+"""Running a Keras model: its logits, activations, gradients and class maps."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import ModelError
+from . import geometry, layout, steps
+from .backend import tf
+from .geometry import Geometry, Grid
+from .graph import Graph, Tap
+
+
+class Network:
+    """A Keras model behind its `prepare` steps. Every batch is (n, frames, bands).
+
+    `example` gives a loud, textured patch of a given number of frames.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        prepare: Sequence[steps.Step],
+        example: Callable[[int], Floats],
+        *,
+        fixed_length: bool,
+    ) -> None:
+        if not model.built:
+            raise ModelError("The Keras model has no weights yet. Train it or load them first.")
+        self._model, self._prepare, self._example = model, prepare, example
+        self._fixed_length = fixed_length
+        inputs = getattr(model, "inputs", None)
+        self._strict = bool(inputs)
+        shapes = [x.shape for x in inputs] if inputs else [model.get_build_config()["input_shape"]]
+        if len(shapes) != 1:
+            raise ModelError(
+                f"The model has {len(shapes)} inputs. Pass a function that takes a batch of "
+                "patches and supplies the others."
+            )
+        self._declared: tuple[int | None, ...] | None = shapes[0] and tuple(shapes[0][1:])
+        self._functions: dict[Hashable, Callable[..., Any]] = {}
+        self._graph = lru_cache(maxsize=None)(lambda shape: Graph(model, shape))
+        self._geometry = lru_cache(maxsize=64)(self._locate)
+        self.taps = lru_cache(maxsize=16)(self._taps)
+        self.map_tap = lru_cache(maxsize=16)(self._map_tap)
+
+    def graph(self, frames: int) -> Graph:
+        """The traced model, for patches of that many frames."""
+        return self._feed(self._example(frames)[None])[0]
+
+    def __call__(self, batch: Floats) -> Floats:
+        """Logits where the graph has a `link`, else the model's own output."""
+        graph, x, _ = self._feed(batch)
+        return self._run(graph, [graph.raw], x)[0]
+
+    def _taps(self, frames: int, names: tuple[str, ...] | None) -> list[Tap]:
+        """The layers for hypercolumns, of those whose grid is time by frequency.
+
+        Unless named, they are the three deepest convolutions that keep an eighth of each axis.
+        """
+        graph = self.graph(frames)
+        if names is not None:
+            taps = [graph.named(name) for name in names]
+        else:
+            taps = []
+            for call in reversed(graph.convolutions):
+                if len(taps) < 3 and _is_fine(tap := graph.activation(call)):
+                    taps.insert(0, tap)
+        placed = [(tap, self.geometry(tap, frames)) for tap in taps]
+        return [tap for tap, where in placed if where.time and where.frequency]
+
+    def geometry(self, tap: Tap, frames: int) -> Geometry:
+        return self._geometry(tap.anchor.ref(), tap.channels_first, frames)
+
+    def activations(self, batch: Floats, taps: Sequence[Tap]) -> list[Grid]:
+        graph, x, _ = self._feed(batch)
+        values = self._run(graph, [tap.tensor for tap in taps], x)
+        return [
+            self.geometry(tap, batch.shape[1]).orient(_channels_last(value, tap.channels_first))
+            for tap, value in zip(taps, values, strict=True)
+        ]
+
+    def _map_tap(self, frames: int, layer: str | None, averaged: bool) -> Tap:
+        """The layer for Grad-CAM or, if `averaged`, CAM. Raises, with the reason, if none fits."""
+        graph = self.graph(frames)
+        if not graph.convolutions:
+            raise ModelError("The model has no convolution layer to draw a map on.")
+        if averaged and not graph.averaged():
+            raise ModelError(
+                "CAM needs a model that ends in global average pooling and one dense layer. "
+                "Grad-CAM does not."
+            )
+        if layer is not None:
+            tap = graph.named(layer)
+        else:
+            tap = graph.before_pooling() if averaged else graph.activation(graph.convolutions[-1])
+        if averaged and not any(tap.tensor is tensor for tensor in graph.averaged()):
+            raise ModelError(
+                f"CAM needs the layer that feeds the global average, and {layer!r} does not. "
+                "Grad-CAM works on any layer."
+            )
+        if self.geometry(tap, frames) == Geometry(None, None):
+            raise ModelError(f"The grid of layer {tap.name!r} is neither time nor frequency.")
+        return tap
+
+    def class_map(self, batch: Floats, tap: Tap, weights: Floats, *, averaged: bool) -> Grid:
+        """The layer's channels, summed as they bear on the outputs times `weights`.
+
+        For CAM that is the slope at the global average, which is the dense layer's weights;
+        for Grad-CAM the mean slope over the layer's cells.
+        """
+        graph, x, _ = self._feed(batch)
+        source = graph.averaged()[0] if averaged else tap.tensor
+        slope, _, values = self._differentiate(graph, source, [tap.tensor], x, weights)
+        values = _channels_last(values, tap.channels_first)
+        slope = slope if averaged else _channels_last(slope, tap.channels_first)
+        per_channel = slope.reshape(len(x), -1, values.shape[-1]).mean(1)
+        summed = np.einsum("n...c,nc->n...", values, per_channel)[..., None]
+        return self.geometry(tap, batch.shape[1]).orient(summed)
+
+    def input_gradient(self, batch: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """The slope of the outputs times (n, outputs) `weights` at each prepared input value,
+        and the outputs."""
+        graph, x, fitted = self._feed(batch)
+        slope, raw = self._differentiate(graph, graph.input, [], x, weights)
+        return fitted.undo(slope), raw
+
+    def _feed(self, batch: Floats) -> tuple[Graph, Floats, layout.Layout]:
+        x = np.asarray(steps.apply(self._prepare, batch), np.float32)
+        fitted = layout.Layout(False, None)
+        if self._declared:
+            fitted = layout.fit(x.shape[1:], self._declared, self._strict)
+        x = fitted.apply(x)
+        # One trace serves clips of every length, where the model allows it.
+        free = self._strict and not self._fixed_length
+        return self._graph(self._declared if free else x.shape[1:]), x, fitted
+
+    def _run(self, graph: Graph, tensors: Sequence[Any], x: Floats) -> list[Floats]:
+        key = tuple(tensor.ref() for tensor in tensors)
+        if key not in self._functions:
+            self._functions[key] = graph.function(tensors)
+        # A batch of one takes other kernels, which round differently.
+        results = self._functions[key](tf.constant(x if len(x) > 1 else np.repeat(x, 2, 0)))
+        return [np.asarray(result, np.float32)[: len(x)] for result in results]
+
+    def _differentiate(
+        self, graph: Graph, source: Any, also: list[Any], x: Floats, weights: Floats
+    ) -> list[Floats]:
+        key = ("gradient", *(tensor.ref() for tensor in (source, *also)))
+        if key not in self._functions:
+            self._functions[key] = graph.gradient(source, also)
+        results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
+        return [np.asarray(result, np.float32) for result in results]
+
+    def _locate(self, anchor: Any, channels_first: bool, frames: int) -> Geometry:
+        cells = self._example(frames)
+        graph, x, _ = self._feed(geometry.bumps(cells))
+        tensor = anchor.deref()
+        responses = x if tensor is graph.input else self._run(graph, [tensor], x)[0]
+        return geometry.locate(_channels_last(responses, channels_first), cells.shape)
+
+
+def _channels_last(values: Floats, channels_first: bool) -> Floats:
+    return np.moveaxis(values, 1, -1) if channels_first else values
+
+
+def _is_fine(tap: Tap) -> bool:
+    grid = slice(2, None) if tap.channels_first else slice(1, -1)
+    sizes = zip(tap.tensor.shape[grid], tap.anchor.shape[grid], strict=True)
+    return all(size is None or full is None or size >= full // 8 for size, full in sizes)

@@ -1,0 +1,146 @@
+"""From what a model returns to probabilities and log-odds, refusing what is neither."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import ModelError
+
+_USE_ACTIVATION = (
+    'For logits pass activation="softmax" (one class at a time) or "sigmoid" (several at once); '
+    "for other scores, pass as activation a function that maps them to 0-1."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Float64 arrays of the same shape, (..., classes)."""
+
+    probabilities: Floats
+    log_odds: Floats
+
+    def __getitem__(self, index: Any) -> "Scores":
+        return Scores(self.probabilities[index], self.log_odds[index])
+
+
+def _others(weights: Floats) -> Floats:
+    """For each class the sum of the rest, without the cancellation in total minus own."""
+    others: Floats = weights.sum(-1, keepdims=True) - weights
+    top = weights.argmax(-1)[..., None]
+    rest = weights.copy()
+    np.put_along_axis(rest, top, 0, -1)
+    np.put_along_axis(others, top, rest.sum(-1, keepdims=True), -1)
+    return others
+
+
+def to_scores(raw: Floats, link: str | None) -> Scores:
+    """Scores from (draws, n, outputs) logits or, with no `link`, probabilities.
+
+    Probabilities are averaged over the draws. A single output becomes two classes.
+    """
+    x = raw.astype(np.float64)
+    floor = 1e-300
+    if link == "softmax":
+        weights = np.exp(x - x.max(-1, keepdims=True))
+        total = weights.sum(-1, keepdims=True)
+        yes, no = weights / total, _others(weights) / total
+    elif link == "sigmoid":
+        odds = np.exp(np.clip(x, -690, 690))
+        yes, no = odds / (1 + odds), 1 / (1 + odds)
+    else:
+        yes, precision = np.clip(x, 0, 1), np.finfo(raw.dtype)
+        # Where the classes sum to 1, the others still show what rounding to 1 has hidden.
+        others = _others(yes)
+        exclusive = (np.abs(others + yes - 1) < 4 * precision.eps) & (others > 0)
+        no = np.where(exclusive, others, np.maximum(1 - yes, precision.epsneg / 2))
+        floor = max(floor, float(precision.tiny))
+    yes, no = yes.mean(0), no.mean(0)
+    log_odds = np.log(np.maximum(yes, floor)) - np.log(np.maximum(no, floor))
+    if raw.shape[-1] == 1:
+        return Scores(np.concatenate([no, yes], -1), np.concatenate([-log_odds, log_odds], -1))
+    return Scores(yes, log_odds)
+
+
+def named_rows(result: Any) -> list[dict[str, float]] | None:
+    """Each row's scores by label, if the model returned label-and-score dicts."""
+    if not isinstance(result, list | tuple) or not result:
+        return None
+    if all(isinstance(row, Mapping) and "label" not in row for row in result):
+        return [{str(label): score for label, score in row.items()} for row in result]
+    rows = [[row] if isinstance(row, Mapping) else row for row in result]
+    if all(isinstance(row, list | tuple) and row and isinstance(row[0], Mapping) for row in rows):
+        return [{str(item["label"]): item["score"] for item in row} for row in rows]
+    return None
+
+
+def in_label_order(rows: list[dict[str, float]], labels: Sequence[str]) -> Floats:
+    """(n, classes) from scores by label, which must be complete."""
+    for row in rows:
+        if extra := set(row) ^ set(labels):
+            raise ModelError(
+                f"The model must score the same labels every time, but {min(extra)!r} is in only "
+                "some of its results or not among `labels`. For a Hugging Face pipeline, pass "
+                "top_k=None."
+            )
+    # Such scores were float32 before they became Python numbers.
+    return np.array([[row[label] for label in labels] for row in rows], np.float32)
+
+
+def as_matrix(result: Any, n: int) -> Floats:
+    """(n, outputs) floats from an array or tensor."""
+    try:
+        scores = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+    except (ValueError, TypeError, RuntimeError):
+        scores = np.asarray(None)
+    if scores.dtype.kind != "f":
+        raise ModelError(
+            f"The model must return one array of float scores, (n, classes), not "
+            f"{type(result).__name__} of {scores.dtype}. Pass a function that picks out the "
+            "scores, such as predict_proba in place of predict."
+        )
+    sizes = [size for size in scores.shape if size != 1]
+    if sizes[:1] != [n] or len(sizes) > 2:
+        raise ModelError(
+            f"The model returned shape {scores.shape} for a batch of {n}, but it must return "
+            f"({n}, classes): one row for each window. Average over time if it scores frames."
+        )
+    return scores.reshape(n, -1).astype(np.promote_types(scores.dtype, np.float32))
+
+
+def check_values(raw: Floats, link: str | None) -> None:
+    """Refuse NaN, and anything outside 0-1 that is meant as a probability."""
+    if not np.isfinite(raw).all():
+        raise ModelError(
+            "The model returned NaN or infinite scores. Check that the front end and `prepare` "
+            "match its training, and that nothing in it divides by zero or takes log(0) on "
+            "silent or flat input (add a small epsilon)."
+        )
+    if link is None and (raw.min() < -1e-6 or raw.max() > 1 + 1e-6):
+        raise ModelError(
+            f"The model's outputs run from {raw.min():.3g} to {raw.max():.3g}, so they are not "
+            f"probabilities. {_USE_ACTIVATION}"
+        )
+
+
+def check_link(raw: Floats, link: str | None) -> None:
+    """Refuse an activation that makes no sense for outputs like these."""
+    if link == "softmax" and raw.shape[1] == 1:
+        raise ModelError('Softmax of one output is always 1. Use "sigmoid" for a binary model.')
+    if link and raw.shape[1] > 1 and raw.min() >= 0 and np.allclose(raw.sum(1), 1, atol=1e-4):
+        raise ModelError("The model already returns probabilities. Leave out activation=.")
+
+
+def unbounded_error() -> ModelError:
+    """For a network whose last layer is linear, whatever values it happens to give."""
+    return ModelError(f"The model ends in a linear layer, so it returns logits. {_USE_ACTIVATION}")
+
+
+def looks_ranked(raw: Floats) -> bool:
+    """Whether every row is in order of size, although the rows differ."""
+    steps = np.diff(raw, axis=1)
+    ordered = (steps <= 0).all() or (steps >= 0).all()
+    distinct = np.count_nonzero(steps, axis=1).max() >= 2
+    return bool(ordered and distinct and np.ptp(raw, axis=0).max() > 1e-6)

@@ -1,0 +1,191 @@
+"""Named steps for `Classifier(prepare=[...])`, which unlike a function can be saved.
+
+Each maps a batch (n, frames, bands) to another. `Transpose` and `Channels` change that layout,
+so they come last. A step with default settings can be given by name: "mfcc", "transpose", "dog".
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from ..arrays import Floats
+from ..errors import ModelError, SettingError, unknown, whole
+
+__all__ = ["MFCC", "Channels", "Edge", "Flip", "Linear", "Pad", "Standardise", "Transpose"]
+
+Step: TypeAlias = Callable[[Floats], Any]
+Prepare: TypeAlias = Step | str | Sequence[Step | str] | None
+
+_SCOPES = {"patch": (1, 2), "band": (1,), "frame": (2,)}
+_EDGES = ("dog", "sobel", "median")
+
+
+@dataclass(frozen=True, eq=False)
+class Standardise:
+    """(x - mean) / std, with the training set's figures: numbers, or one for each band.
+
+    Without them, each patch's own are used, taken `per` "patch", "band" or "frame".
+    """
+
+    mean: ArrayLike | None = None
+    std: ArrayLike | None = None
+    per: str = "patch"
+    epsilon: float = 1e-8
+
+    def __post_init__(self) -> None:
+        if self.per not in _SCOPES:
+            raise unknown("per", self.per, _SCOPES)
+        if (self.mean is None) != (self.std is None):
+            raise SettingError("Standardise takes both mean and std, or neither.")
+
+    def __call__(self, x: Floats) -> Floats:
+        if self.mean is None:
+            axes = _SCOPES[self.per]
+            mean = x.mean(axes, np.float64, keepdims=True)
+            std = x.std(axes, np.float64, keepdims=True)
+        else:
+            mean, std = (np.squeeze(np.asarray(v, np.float32)) for v in (self.mean, self.std))
+            if {mean.shape, std.shape} - {(), x.shape[-1:], x.shape[1:]}:
+                raise ModelError(
+                    f"Standardise has figures of shape {mean.shape} and {std.shape}, but a patch "
+                    f"is {x.shape[1:]} there. Give numbers, or one for each of its last axis."
+                )
+        return np.asarray((x - mean) / (std + self.epsilon), np.float32)
+
+
+@dataclass(frozen=True)
+class MFCC:
+    """`librosa.feature.mfcc` of the log-mel: coefficients `first` to `n_mfcc` - 1."""
+
+    n_mfcc: int = 20
+    dct_type: int = 2
+    norm: str | None = "ortho"
+    lifter: float = 0
+    first: int = 0
+
+    def __call__(self, x: Floats) -> Floats:
+        count = whole("n_mfcc", self.n_mfcc, 1, x.shape[2])
+        mfcc: Floats = fft.dct(x, self.dct_type, axis=2, norm=self.norm)[..., :count]
+        if self.lifter:
+            mfcc *= 1 + self.lifter / 2 * np.sin(np.pi * np.arange(1, count + 1) / self.lifter)
+        return mfcc[..., self.first :]
+
+
+@dataclass(frozen=True)
+class Edge:
+    """One of the filters in `aw.edges`: "dog", "sobel" or "median"."""
+
+    kind: str
+
+    def __post_init__(self) -> None:
+        if self.kind not in _EDGES:
+            raise unknown("edge filter", self.kind, _EDGES)
+
+    def __call__(self, x: Floats) -> Floats:
+        from ..audio import edges
+
+        return np.asarray(getattr(edges, self.kind)(x.swapaxes(1, 2))).swapaxes(1, 2)
+
+
+@dataclass(frozen=True)
+class Linear:
+    """Undo decibels, for a model that takes power or, with `magnitude`, its square root."""
+
+    magnitude: bool = False
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.power(np.float32(10), x / (20 if self.magnitude else 10))
+
+
+@dataclass(frozen=True)
+class Pad:
+    """Bring a patch to `frames` by `bands`, adding `value` at the ends or cutting them off."""
+
+    frames: int | None = None
+    bands: int | None = None
+    value: float = 0.0
+
+    def __call__(self, x: Floats) -> Floats:
+        x = x[:, : self.frames, : self.bands]
+        sizes = zip((None, self.frames, self.bands), x.shape, strict=True)
+        return np.pad(x, [(0, (to or n) - n) for to, n in sizes], constant_values=self.value)
+
+
+@dataclass(frozen=True)
+class Flip:
+    """Put the highest band first, as in an image."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return x[:, :, ::-1]
+
+
+@dataclass(frozen=True)
+class Transpose:
+    """Put frequency before time, as librosa does."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return x.swapaxes(1, 2)
+
+
+@dataclass(frozen=True)
+class Channels:
+    """Repeat the patch along a new last axis, for a network made for colour images."""
+
+    count: int = 3
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.repeat(x[..., None], self.count, axis=-1)
+
+
+_KINDS: dict[str, Any] = {
+    kind.__name__.lower(): kind
+    for kind in (Standardise, MFCC, Edge, Linear, Pad, Flip, Transpose, Channels)
+}
+
+
+def resolve(prepare: Prepare) -> tuple[Step, ...]:
+    """The steps that `prepare` stands for."""
+    given = prepare if isinstance(prepare, list | tuple) else [] if prepare is None else [prepare]
+    return tuple(_step(step) for step in given)
+
+
+def _step(step: Any) -> Step:
+    if isinstance(step, str) and step in _EDGES:
+        return Edge(step)
+    names = [name for name in _KINDS if name not in ("edge", "pad")]
+    if isinstance(step, str) and step in names:
+        step = _KINDS[step]
+    if not callable(step):
+        raise unknown("step", step, [*names, *_EDGES])
+    made: Step = step() if step in _KINDS.values() else step
+    return made
+
+
+def apply(steps: Sequence[Step], batch: Floats) -> Any:
+    """The batch after each step in turn."""
+    for step in steps:
+        batch = step(batch)
+    return batch
+
+
+def to_json(steps: Sequence[Step]) -> list[dict[str, Any]] | None:
+    """The steps as plain data, or None if one of them is a function."""
+    saved = []
+    for step in steps:
+        if type(step) not in _KINDS.values() or not dataclasses.is_dataclass(step):
+            return None
+        fields = {
+            f.name: np.asarray(getattr(step, f.name)).tolist() for f in dataclasses.fields(step)
+        }
+        saved.append({"step": type(step).__name__.lower(), **fields})
+    return saved
+
+
+def from_json(saved: list[dict[str, Any]]) -> list[Step]:
+    """The inverse of `to_json`."""
+    return [_KINDS[s["step"]](**{k: v for k, v in s.items() if k != "step"}) for s in saved]
