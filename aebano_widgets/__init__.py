@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 # Public names load on first use, which keeps the import itself instant.
 _MODULES = {
     "classifiers": "models.classifiers",
+    "datasets": "study.datasets",
     "edges": "audio.edges",
     "frontends": "audio.frontends",
     "steps": "models.steps",
@@ -18,8 +19,12 @@ _OBJECTS = {
     "Classifier": "models.classifier",
     "Engine": "engine.engine",
     "Explanation": "engine.explanation",
+    "Explorer": "widgets.explorer",
     "explain": "engine.engine",
     "explain_stream": "engine.stream",
+    "faithfulness": "study.faithfulness",
+    "top_cells": "study.faithfulness",
+    "train": "study.training",
 }
 __all__ = ["AebanoError"]
 __all__ += [*_MODULES, *_OBJECTS]
@@ -34,6 +39,11 @@ if TYPE_CHECKING:
     from .models import classifiers as classifiers
     from .models import steps as steps
     from .models.classifier import Classifier as Classifier
+    from .study import datasets as datasets
+    from .study.faithfulness import faithfulness as faithfulness
+    from .study.faithfulness import top_cells as top_cells
+    from .study.training import train as train
+    from .widgets.explorer import Explorer as Explorer
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,41 @@
+"""The bundled classifier, which needs no download."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..audio.frontends import VGGISH
+from ..files import atomic
+from .classifier import Classifier
+
+WEIGHTS = Path(__file__).with_name("weights") / "esc10.npz"
+FORMAT = 1
+BACKGROUND = "background"
+
+
+def esc10() -> Classifier:
+    """A small VGGish-shaped network that knows the ten sounds of ESC-10, and "background"."""
+    from .compact_network import plain
+
+    with np.load(WEIGHTS) as stored:
+        labels = stored["labels"].tolist()
+        model = plain(len(labels))
+        model.set_weights([stored[f"arr_{index}"] for index in range(len(model.weights))])
+    sounds = ", ".join(label.replace("_", " ") for label in labels if label != BACKGROUND)
+    return Classifier(
+        model,
+        frontend=VGGISH,
+        labels=labels,
+        background=(BACKGROUND,),
+        name="ESC-10",
+        description=f"It knows ten sounds ({sounds}) and calls any other by the nearest of them.",
+    )
+
+
+def bundle(classifier: Classifier) -> None:
+    """Make a "compact" classifier the one that `esc10` loads.
+
+    It is kept as plain arrays because a .keras file need not load in an older Keras.
+    """
+    with atomic(WEIGHTS) as path:
+        np.savez(path, *classifier.model.get_weights(), labels=classifier.labels, format=FORMAT)

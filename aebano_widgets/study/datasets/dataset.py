@@ -1,0 +1,141 @@
+"""A list of clips with what is known about each. No audio is held."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from ...errors import unknown, whole
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Fold: TypeAlias = int | str
+Folds: TypeAlias = Fold | Iterable[Fold]
+
+
+def as_fold(value: object) -> Fold:
+    """A number for 3, "3.0" or "Fold 3", and otherwise the name in lower case."""
+    text = str(value).strip().casefold()
+    number = re.fullmatch(r"(?:fold[ _-]?)?(\d+)(?:[.,]0+)?", text)
+    return int(number[1]) if number else text
+
+
+def chosen_folds(given: Folds, among: list[Fold]) -> list[Fold]:
+    """One fold or several as a list, each of which must be `among` those."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    folds = [as_fold(fold) for fold in (given if several else [given])]  # type: ignore[union-attr]
+    for fold in folds:
+        if fold not in among:
+            raise unknown("fold", fold, map(str, among))
+    return folds
+
+
+@dataclass(frozen=True)
+class Item:
+    """One clip of a data set."""
+
+    name: str
+    """Unique in the data set: the path from its root, with forward slashes."""
+    path: Path
+    label: str | None = None
+    fold: Fold | None = None
+    recording: str | None = None
+    """What the clip was cut from, if known. Clips that share it are never split up."""
+
+
+@dataclass(frozen=True, repr=False)
+class Dataset:
+    """A sequence of `Item`s. Two data sets can be joined with `+`."""
+
+    name: str
+    items: tuple[Item, ...]
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """Why clips could not be opened, by name. They are still among the items."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The distinct labels, sorted."""
+        return sorted({item.label for item in self if item.label is not None})
+
+    @property
+    def folds(self) -> list[Fold]:
+        """The distinct folds, sorted, numbers before names."""
+        folds = {item.fold for item in self if item.fold is not None}
+        return sorted(folds, key=lambda fold: (isinstance(fold, str), fold))
+
+    def select(
+        self,
+        *,
+        folds: Folds | None = None,
+        labels: str | Iterable[str] | None = None,
+        per_class: int | None = None,
+    ) -> Dataset:
+        """The clips in those folds with those labels, and at most the first `per_class` of each."""
+        items = list(self)
+        if folds is not None:
+            chosen = chosen_folds(folds, self.folds)
+            items = [item for item in items if item.fold in chosen]
+        if labels is not None:
+            wanted = {labels} if isinstance(labels, str) else set(map(str, labels))
+            if missing := wanted - set(self.labels):
+                raise unknown("label", min(missing), self.labels)
+            items = [item for item in items if item.label in wanted]
+        limit = len(items) if per_class is None else whole("per_class", per_class, 1)
+        seen: Counter[str | None] = Counter()
+        kept = []
+        for item in items:
+            seen[item.label] += 1
+            if seen[item.label] <= limit:
+                kept.append(item)
+        return self._with(kept)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each clip, with the fields of `Item`."""
+        import pandas as pd
+
+        return pd.DataFrame([vars(item) for item in self], columns=list(Item.__annotations__))
+
+    def __add__(self, other: Dataset) -> Dataset:
+        paths, names = {item.path for item in self}, {item.name for item in self}
+        items, unreadable = list(self), dict(self.unreadable)
+        for item in other:
+            if item.path not in paths:
+                name = item.path.as_posix() if item.name in names else item.name
+                items.append(replace(item, name=name))
+                if item.name in other.unreadable:
+                    unreadable[name] = other.unreadable[item.name]
+        return Dataset(f"{self.name} + {other.name}", tuple(items), unreadable)
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Item:
+        return self.items[index]
+
+    def __repr__(self) -> str:
+        counts = zip(
+            (self.labels, self.folds, self.unreadable),
+            ("classes", "folds", "unreadable"),
+            strict=True,
+        )
+        parts = "".join(f", {len(things)} {noun}" for things, noun in counts if things)
+        return f"<Dataset {self.name!r}: {len(self)} clips{parts}>"
+
+    def _with(self, items: list[Item]) -> Dataset:
+        names = {item.name for item in items}
+        unreadable = {name: why for name, why in self.unreadable.items() if name in names}
+        return Dataset(self.name, tuple(items), unreadable)
+
+
+def listed(reasons: Mapping[str, str]) -> str:
+    """The first few clips with their reasons, a line each, for a message."""
+    lines = [f"\n  {name}: {reason}" for name, reason in list(reasons.items())[:5]]
+    return "".join(lines) + (f"\n  and {len(reasons) - 5} more" if len(reasons) > 5 else "")

@@ -1,0 +1,71 @@
+"""Data sets that are described by their layout: TUT's lists, and folders of recordings."""
+
+import os
+import re
+from pathlib import Path
+
+from .dataset import Fold, Item, as_fold
+from .tables import read_text
+
+TEST_NAMES = ("test", "testing", "eval", "evaluation")
+VALIDATION_NAMES = ("val", "valid", "validation", "dev")
+_SPLIT = re.compile(
+    "|".join([r"fold[ _-]?\d+", "train", "training", *TEST_NAMES, *VALIDATION_NAMES])
+)
+_SUFFIXES = re.compile(
+    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234]|m4[ab]|aac|aif[fc]?|caf|au|wma|wv|amr|3gp"
+    r"|webm|mk[av]|mov)"
+)
+
+
+def read_tut(root: Path, encoding: str) -> list[Item]:
+    """TUT Acoustic Scenes 2017. A clip's fold is the one that tests on it, or "evaluation"."""
+
+    def rows(path: Path) -> list[list[str]]:
+        lines = read_text(path, encoding).splitlines() if path.exists() else []
+        return [[cell.strip() for cell in line.split("\t")] for line in lines if line.strip()]
+
+    known = {row[0]: row[1:] for row in rows(root / "meta.txt")}
+    folds: dict[str, Fold] = {}
+    setup = root / "evaluation_setup"
+    for path in sorted([*setup.glob("*test.txt"), *setup.glob("*evaluate.txt")]):
+        prefix = path.name.rpartition("_")[0]
+        for name, *label in rows(path):
+            folds[name] = as_fold(prefix or "evaluation")
+            known[name] = known.get(name) or label
+    items = []
+    for name, cells in known.items():
+        scene, recording, *_ = *cells, "", ""
+        items.append(Item(name, root / name, scene or None, folds.get(name), recording or None))
+    return items
+
+
+def read_folder(root: Path) -> list[Item]:
+    """Recordings labelled by the first folder under `root`, or under its train, test or foldN."""
+    names = sorted(_recordings(root))
+    split = all(len(name.parts) > 1 and _SPLIT.fullmatch(name.parts[0].lower()) for name in names)
+    items = []
+    for name in names:
+        folders = list(name.parts[:-1])
+        fold = as_fold(folders.pop(0)) if split else None
+        items.append(Item(name.as_posix(), root / name, folders[0] if folders else None, fold))
+    return items
+
+
+def _recordings(root: Path) -> list[Path]:
+    found = []
+    for folder, children, files in os.walk(root, followlinks=True):
+        here = Path(folder)
+        above = {path.resolve() for path in (here, *here.parents)}
+        # Hidden names are the system's litter, and a link that leads back up would never end.
+        children[:] = [
+            child
+            for child in children
+            if not child.startswith((".", "__MACOSX")) and (here / child).resolve() not in above
+        ]
+        found += [
+            (here / file).relative_to(root)
+            for file in files
+            if not file.startswith(".") and _SUFFIXES.fullmatch(Path(file).suffix.lower())
+        ]
+    return found

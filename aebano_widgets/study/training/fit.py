@@ -1,0 +1,122 @@
+"""One network trained on one split, an epoch at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...errors import ModelError
+from ...models import steps
+from ...models.compact import BACKGROUND
+from ...models.fitting import Fitter
+from ...models.outputs import to_scores
+from .augment import Augmenter
+from .checkpoints import Checkpoints
+from .corpus import Example, in_batches, rows_of, standardiser
+from .recipes import Recipe
+from .splits import Split
+
+CURVES = ("loss", "accuracy", "held_out_loss", "held_out_accuracy")
+
+# Batch normalisation's running statistics take about this many batches to forget their start.
+_SETTLING = 60
+
+
+class Fit:
+    """Trains `model`, which maps `inputs` (a row for each patch) to a logit for each label."""
+
+    def __init__(
+        self, recipe: Recipe, split: Split, model: Any, inputs: Floats, labels: Sequence[str]
+    ) -> None:
+        self._recipe, self._split, self._inputs = recipe, split, inputs
+        self._rows = rows_of(split.train)
+        self._batches = -(-len(self._rows) // recipe.batch_size)
+        self.prepare = [standardiser(inputs, self._rows)] if recipe.standardise else []
+        self.curves = np.zeros((0, len(CURVES)))
+        """(epochs so far, 4), as named by `CURVES`."""
+        self._targets = np.eye(len(labels), dtype=np.float32)
+        self._classes = np.zeros(len(inputs), np.intp)
+        for example in (*split.train, *split.validation, *split.test):
+            self._classes[example.rows] = labels.index(example.label)
+        self._augmenter = None
+        if recipe.augment:
+            self._augmenter = Augmenter(
+                split.train, inputs, recipe.frontend, self._classes, labels.index(BACKGROUND)
+            )
+        self._fitter = Fitter(
+            model,
+            recipe.link,
+            learning_rate=recipe.learning_rate,
+            weight_decay=recipe.weight_decay,
+            anneal_steps=self._batches * recipe.epochs if recipe.anneal else None,
+        )
+
+    def run(self, checkpoints: Checkpoints, name: str, known: int, bar: Callable[..., Any]) -> None:
+        """Go on from the checkpoint `name` to the last epoch, under a tqdm made by `bar`.
+
+        The model is left as it ended or, given validation clips, as it was at their least loss.
+        Held-out accuracy is among the first `known` labels.
+        """
+        fitter, epochs = self._fitter, self._recipe.epochs
+        best: Sequence[Floats] = []
+        if saved := checkpoints.read(name):
+            fitter.restore(saved["state"])
+            self.curves, best = np.asarray(saved["curves"][0], float), saved.get("best", [])
+        done = len(self.curves)
+        with bar(total=epochs * self._batches, initial=done * self._batches, unit="batch") as shown:
+            for epoch in range(done, epochs):
+                point = (*self._learn(epoch, shown.update), *self._held_out(known))
+                self.curves = np.vstack([self.curves, point])
+                if self._split.validation and self.curves[:, 2].argmin() == epoch:
+                    best = fitter.model.get_weights()
+                state = fitter.state()
+                checkpoints.write(name, {"state": state, "curves": [self.curves], "best": best})
+                shown.set_postfix(epoch=epoch + 1, loss=point[0], refresh=False)
+        if best:
+            fitter.model.set_weights(best)
+
+    def probabilities(self, example: Example) -> Floats:
+        """(patches, labels) for one clip."""
+        return to_scores(self._logits(rows_of([example]))[None], self._recipe.link).probabilities
+
+    def _learn(self, epoch: int, tick: Callable[[], Any]) -> tuple[float, float]:
+        # Seeding each epoch by itself makes a resumed run draw what an unbroken one would.
+        random = np.random.default_rng([self._recipe.seed, epoch])
+        logits, targets = [], []
+        for batch, wanted in self._draw(random):
+            logits.append(self._fitter.step(batch, wanted))
+            targets.append(wanted)
+            tick()
+        loss, accuracy = self._measure(np.concatenate(logits), np.concatenate(targets), None)
+        if not np.isfinite(loss):
+            raise ModelError(f"Training diverged in epoch {epoch + 1}. Lower learning_rate.")
+        if epoch + 1 == self._recipe.epochs and not self._recipe.backbone:
+            for _ in range(self._recipe.epochs * self._batches, _SETTLING, self._batches):
+                for batch, _wanted in self._draw(random):
+                    self._fitter.observe(batch)
+        return loss, accuracy
+
+    def _held_out(self, known: int) -> tuple[float, float]:
+        rows = rows_of(self._split.validation or self._split.test)
+        if not len(rows):
+            return np.nan, np.nan
+        return self._measure(self._logits(rows), self._targets[self._classes[rows]], known)
+
+    def _draw(self, random: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
+        # Even batches: a last one of a patch or two would be all noise to normalise by.
+        for rows in np.array_split(random.permutation(self._rows), self._batches):
+            if self._augmenter:
+                yield self._augmenter.draw(rows, random, len(self._targets))
+            else:
+                yield self._batch(rows), self._targets[self._classes[rows]]
+
+    def _batch(self, rows: Ints) -> Floats:
+        return np.asarray(steps.apply(self.prepare, self._inputs[rows]))
+
+    def _logits(self, rows: Ints) -> Floats:
+        return np.concatenate([self._fitter.logits(self._batch(b)) for b in in_batches(rows, 32)])
+
+    def _measure(self, logits: Floats, targets: Floats, known: int | None) -> tuple[float, float]:
+        hits = logits[:, :known].argmax(1) == targets.argmax(1)
+        return self._fitter.loss(logits, targets), float(hits.mean())

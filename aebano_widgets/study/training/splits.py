@@ -1,0 +1,121 @@
+"""Which clips each fit learns from and is judged on. No recording is on both sides."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ...errors import DataError, SettingError
+from ..datasets.dataset import Dataset, Fold, Folds, chosen_folds
+from ..datasets.folders import TEST_NAMES, VALIDATION_NAMES
+from .corpus import Example
+
+_MADE_FOLDS: list[Fold] = [1, 2, 3, 4, 5]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The folds that one fit holds out."""
+
+    name: str
+    test: list[Fold]
+    validation: list[Fold]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    name: str
+    train: list[Example]
+    validation: list[Example]
+    test: list[Example]
+    withheld: list[Example]
+    """Clips that are not used, because their recording is also in a held-out fold."""
+
+    def roles(self) -> list[tuple[str, str]]:
+        """Each clip's name, and which of the four lists it is in."""
+        roles = ("train", "validation", "test", "withheld")
+        return [(example.item.name, role) for role in roles for example in getattr(self, role)]
+
+
+def plan(
+    data: Dataset, test: Folds | None, validation: Folds | None, cross_validate: bool
+) -> list[Plan]:
+    """The fits of a run. The last one, "final", gives its classifier."""
+    folds = data.folds or _MADE_FOLDS
+
+    def chosen(given: Folds | None, automatic: list[Fold]) -> list[Fold]:
+        if isinstance(given, str) and given == "auto":
+            return automatic
+        return [] if given is None else chosen_folds(given, folds)
+
+    watched = chosen(validation, [fold for fold in folds if fold in VALIDATION_NAMES])
+    rest = [fold for fold in folds if fold not in watched]
+    tested = chosen(test, [fold for fold in rest if fold in TEST_NAMES] or rest[-1:])
+    if both := set(tested) & set(watched):
+        raise SettingError(f"Fold {both.pop()!r} cannot be for both test and validation.")
+    if not cross_validate:
+        return [Plan("final", tested, watched)]
+    if not (isinstance(test, str) and test == "auto"):
+        raise SettingError("cross_validate=True tests on each fold in turn. Leave out test=.")
+    return [*(Plan(f"fold {fold}", [fold], watched) for fold in rest), Plan("final", [], watched)]
+
+
+def divide(data: Dataset, examples: list[Example], plans: list[Plan], seed: int) -> list[Split]:
+    """The clips of each plan. A data set without folds is dealt into five."""
+    sources = _sources(examples)
+    folds: Sequence[Fold | None] = [example.item.fold for example in examples]
+    if not data.folds:
+        folds = _deal([example.label for example in examples], sources, seed)
+    splits = []
+    for one in plans:
+        # A recording belongs to the most guarded part that holds any of it.
+        ranks = [2 if fold in one.test else int(fold in one.validation) for fold in folds]
+        highest = dict(sorted(zip(sources, ranks, strict=True)))
+        parts: list[list[Example]] = [[], [], [], []]
+        for example, source, rank in zip(examples, sources, ranks, strict=True):
+            parts[rank if rank == highest[source] else 3].append(example)
+        split = Split(one.name, *parts)
+        if len({example.label for example in split.train}) < 2:
+            raise DataError(
+                f"Without folds {one.test + one.validation}, fewer than two classes are left to "
+                "train on. Add recordings, hold out other folds, or pass test=None."
+            )
+        if (one.test and not split.test) or (one.validation and not split.validation):
+            raise DataError(
+                f"Folds {one.test + one.validation} have no readable recording of their own to "
+                "judge on. Add recordings, hold out other folds, or pass test=None."
+            )
+        splits.append(split)
+    return splits
+
+
+def _sources(examples: list[Example]) -> list[int]:
+    """A number for each clip, shared by clips of one recording and by copies of one sound."""
+    first: dict[tuple[str, str], int] = {}
+    links = [(index, index) for index in range(len(examples))]
+    for index, example in enumerate(examples):
+        keys = {"recording": example.item.recording, "sound": not example.silent and example.digest}
+        links += [(index, first.setdefault((k, v), index)) for k, v in keys.items() if v]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)))
+    return [int(source) for source in connected_components(graph, directed=False)[1]]
+
+
+def _deal(labels: list[str], sources: list[int], seed: int) -> list[Fold]:
+    """Each recording goes to the fold that has least of its classes, the long ones first."""
+    held: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for source, label in zip(sources, labels, strict=True):
+        held[source][label] += 1
+    order = np.random.default_rng(seed).permutation(len(held)).tolist()
+    # Every class reaches fold 1, which is trained on, before fold 5, the default test fold.
+    counts: dict[Fold, Counter[str]] = {fold: Counter() for fold in (1, 5, 2, 3, 4)}
+    dealt = {}
+    for source in sorted(order, key=lambda source: -held[source].total()):
+        loads = {
+            fold: sum(count[label] for label in held[source]) for fold, count in counts.items()
+        }
+        dealt[source] = min(loads, key=loads.__getitem__)
+        counts[dealt[source]] += held[source]
+    return [dealt[source] for source in sources]
