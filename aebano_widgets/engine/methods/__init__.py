@@ -6,10 +6,12 @@ from ...errors import unknown
 from .bands import FrequencyBands, TimeBands
 from .class_maps import Cam, GradCam
 from .clusters import SinglePatch, Spectrogram
+from .consensus import Consensus
 from .method import Method
 
 _THESIS: list[Method] = [SinglePatch(), FrequencyBands(), TimeBands(), Spectrogram()]
-METHODS: dict[str, Method] = {method.name: method for method in (*_THESIS, Cam(), GradCam())}
+_MAPS: list[Method] = [Consensus(), Cam(), GradCam()]
+METHODS: dict[str, Method] = {method.name: method for method in (*_THESIS, *_MAPS)}
 DEFAULT_METHOD = Spectrogram.name
 
 

@@ -1,0 +1,54 @@
+"""Three ways of taking cells out of a patch altogether.
+
+A model can react to the way in which cells were taken out as much as to their absence, so
+whatever judges a map averages over all three.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from ..arrays import Floats
+from ..audio.clip import Patch
+from .perturbations import Perturbation, _seen
+
+
+@dataclass(frozen=True)
+class Silence:
+    name: ClassVar[str] = "silence"
+    title: ClassVar[str] = "Silence"
+    summary: ClassVar[str] = "The level of digital silence."
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        floor: Floats = patch.frontend.compress(np.zeros(patch.level.shape))
+        return floor.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Mean:
+    name: ClassVar[str] = "mean"
+    title: ClassVar[str] = "Mean"
+    summary: ClassVar[str] = "The patch's mean level."
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        return np.full_like(patch.level, _seen(patch).mean(dtype=np.float64))
+
+
+@dataclass(frozen=True)
+class Blur:
+    name: ClassVar[str] = "blur"
+    title: ClassVar[str] = "Blur"
+    summary: ClassVar[str] = "The patch under a Gaussian blur of six cells."
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        blurred: Floats = gaussian_filter(_seen(patch), 6)
+        return blurred
+
+
+FILLS: tuple[Perturbation, ...] = (Silence(), Mean(), Blur())
