@@ -32,12 +32,12 @@ EVENTS = (
 def scene() -> Floats:
     """4.8 s of mono float32 samples at `SR`, the same every time."""
     random = np.random.RandomState(0)
-    samples = 3e-4 * random.standard_normal(_SAMPLES)
+    samples: Floats = 3e-4 * random.standard_normal(_SAMPLES)
     for event, make, peak in zip(EVENTS, (_barks, _crow, _ticks), (0.7, 0.5, 0.3), strict=True):
         first, stop = round(event.start_s * SR), round(event.end_s * SR)
         sound = _in_room(make(np.arange(stop - first) / SR, random), event, random)
         samples[first:stop] += peak * sound / np.abs(sound).max()
-    return np.asarray(samples, np.float32)
+    return samples.astype(np.float32)
 
 
 def _barks(time: Floats, random: np.random.RandomState) -> Floats:

@@ -119,7 +119,8 @@ class Augmenter:
         start = random.integers(len(self._white) - self._frames)
         colour = np.linspace(1, 20, self._bands) ** -random.uniform(0, 1.5)
         noise: Floats = self._white[start : start + self._frames] * colour
-        return np.asarray(noise * _gain(self._faint_db - random.uniform(0, 50)) / noise.mean())
+        noise = noise * _gain(self._faint_db - random.uniform(0, 50)) / noise.mean()
+        return noise
 
     def _hush(self, sound: Floats, random: Generator) -> Floats:
         """Digital silence, faint noise, or `sound` too far away to make out."""
