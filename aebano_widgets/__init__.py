@@ -20,9 +20,11 @@ _OBJECTS = {
     "Engine": "engine.engine",
     "Explanation": "engine.explanation",
     "Explorer": "widgets.explorer",
+    "Survey": "study.survey",
     "explain": "engine.engine",
     "explain_stream": "engine.stream",
     "faithfulness": "study.faithfulness",
+    "survey": "study.survey",
     "top_cells": "study.faithfulness",
     "train": "study.training",
 }
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from .study import datasets as datasets
     from .study.faithfulness import faithfulness as faithfulness
     from .study.faithfulness import top_cells as top_cells
+    from .study.survey import Survey as Survey
+    from .study.survey import survey as survey
     from .study.training import train as train
     from .widgets.explorer import Explorer as Explorer
 

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 
 from ..arrays import Floats
 from ..audio.clip import Patch
-from .perturbations import Perturbation, _seen
+from .perturbations import Perturbation, seen
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Mean:
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
-        return np.full_like(patch.level, _seen(patch).mean(dtype=np.float64))
+        return np.full_like(patch.level, seen(patch).mean(dtype=np.float64))
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Blur:
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
-        blurred: Floats = gaussian_filter(_seen(patch), 6)
+        blurred: Floats = gaussian_filter(seen(patch), 6)
         return blurred
 
 

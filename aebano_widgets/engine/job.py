@@ -85,7 +85,7 @@ class Job:
         self._notes: dict[str, None] = {}
 
         margin, hop = overhang(clip.frontend), clip.frontend.hop
-        first = max(0, patches[0].frames.start * hop - margin)
+        first = max(0, patches[0].first * hop - margin)
         stop = min(clip.sound.n_samples, patches[-1].frames.stop * hop + margin)
         self._empty = Explanation(
             name=clip.name,

@@ -27,7 +27,7 @@ class Perturbation(Protocol):
         """(frames, bands) levels, were every cell perturbed. `earlier` runs back in time."""
 
 
-def _seen(patch: Patch) -> Floats:
+def seen(patch: Patch) -> Floats:
     """The cells that the model is given, on the absolute scale of levels."""
     return np.asarray(patch.cells + (patch.level.max() - patch.cells.max()))
 
@@ -59,7 +59,7 @@ class Flatten:
         sounding = next((p for p in earlier if not p.constant), None) if patch.constant else patch
         if sounding is None:
             return patch.level
-        return np.full_like(patch.level, _seen(sounding).mean(dtype=np.float64))
+        return np.full_like(patch.level, seen(sounding).mean(dtype=np.float64))
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Noise:
             return patch.level
         # RandomState, as NumPy promises never to change its streams.
         field = np.random.RandomState([seed, patch.index, draw]).standard_normal(patch.level.shape)
-        noisy: Floats = _seen(patch) + field * patch.cells.std(dtype=np.float64)
+        noisy: Floats = seen(patch) + field * patch.cells.std(dtype=np.float64)
         return noisy.astype(np.float32)
 
 

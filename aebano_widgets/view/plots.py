@@ -9,7 +9,7 @@ from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection, PolyCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from scipy import ndimage
 
 from ..arrays import Floats, Ints
@@ -78,12 +78,15 @@ def _outline(axes: Axes, picture: Picture) -> None:
 
 
 def _tint(axes: Axes, picture: Picture, values: Floats, scale: Any, label: str, top: float) -> None:
-    shown = values[:, :: picture.step] / top
-    colours = scale(np.where(shown == 0, 0.5, 0.5 + np.sign(shown) * (0.25 + np.abs(shown) / 4)))
-    colours[..., 3] = 0.75 * np.abs(shown) ** 0.6
-    _image(axes, picture, colours, interpolation="nearest")
+    # The square root lets small scores show over a bright spectrogram.
+    steps = np.linspace(-1, 1, 255)
+    colours = scale((np.sign(steps) * np.sqrt(np.abs(steps)) + 1) / 2)
+    tint = colours[np.round((values[:, :: picture.step] / top + 1) * 127).astype(int)]
+    tint[..., 3] = 0.7 * np.abs(values[:, :: picture.step] / top) ** 0.3
+    _image(axes, picture, tint, interpolation="nearest")
+    legend = ScalarMappable(Normalize(-top, top), ListedColormap(colours))
     bar = axes.inset_axes((1.01, 0, 0.015, 1))
-    axes.figure.colorbar(ScalarMappable(Normalize(-top, top), scale), cax=bar, label=label)
+    axes.figure.colorbar(legend, cax=bar, label=label)
 
 
 def _unit(picture: Picture) -> str:
@@ -153,8 +156,8 @@ def _top(axes: Axes, picture: Picture) -> None:
         text = label if len(label) <= 22 else label[:21] + "…"
         axes.barh(row + 0.3, p, height=0.25, color="#3b6fb6" if chosen else NEUTRAL)
         axes.text(0, row, text, size=8.5, va="center", weight="bold" if chosen else "normal")
-        axes.text(1, row, f"{p:.2f}", size=8.5, va="center", ha="right")
-    axes.set(xlim=(0, 1), ylim=(4.7, -0.4))
+        axes.text(p + 0.03, row + 0.32, f"{p:.2f}", size=7.5, va="center", color="0.3")
+    axes.set(xlim=(0, 1.2), ylim=(4.7, -0.4))
     axes.set_title("Top classes", loc="left", size=10)
     axes.set_axis_off()
 

@@ -1,0 +1,149 @@
+import numpy as np
+import plain
+import planted
+import pytest
+from planted import BANDS, FRAMES, SR, burst, hiss, sigmoid
+
+import aebano_widgets as aw
+
+
+def by_energy(x):
+    return sigmoid(np.log(np.mean(np.square(x, dtype=np.float64), axis=1) + 1e-9) / 2 + 2)
+
+
+def hears_a_moment(x):
+    return by_energy(x[:, FRAMES.start * 160 : FRAMES.stop * 160])
+
+
+def hears_a_band(x):
+    low, high = aw.frontends.VGGISH.edges_hz[[BANDS.start, BANDS.stop]]
+    hz = np.fft.rfftfreq(x.shape[1], 1 / SR)
+    return by_energy(
+        np.abs(np.fft.rfft(x * np.hanning(x.shape[1]))[:, (hz > low) & (hz < high)]) / 50
+    )
+
+
+def waveform(predict, window_s=0.96, **options):
+    return aw.Classifier.from_waveform(
+        predict, sr=SR, window_s=window_s, labels=["burst"], **options
+    )
+
+
+@pytest.mark.parametrize("method", ["frequency_bands", "time_bands"])
+@pytest.mark.parametrize("k", [None, 10])
+def test_bands_that_miss_the_planted_cells_score_exactly_zero(method, k):
+    e = aw.explain(burst(), planted.listener(), sr=SR, method=method, coi="burst", k=k)
+    holding = np.unique(e.feature_map[planted.cells()])
+    frame = e.to_frame()
+    assert e.perturbation == "mute"
+    assert (frame[~frame.feature.isin(holding)][["npir", "npirp"]] == 0).all(axis=None)
+    assert frame.feature[frame.npir.idxmax()] in holding
+    cells = e.spectrogram.T.astype(float)
+    muted = plain.perturb(cells, (e.heatmap == e.heatmap.max()).T, "mute", 0.01, 0)
+    before, after = planted.patch_model(np.array([cells, muted]))[:, 0]
+    assert frame.npir.max() == pytest.approx(plain.normalised_pir(before, after), abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["single_patch", "spectrogram"])
+@pytest.mark.parametrize("k", [None, 8])
+def test_the_top_cluster_overlaps_the_planted_cells(method, k):
+    e = aw.explain(burst(), planted.listener(), sr=SR, method=method, coi="burst", k=k)
+    top = e.heatmap == e.heatmap.max()
+    assert top[planted.cells()].mean() > 0.8
+    assert top.mean() < 1.5 / e.results[0].k
+    assert "no readable layers" in e.notes[0]
+
+
+def test_a_waveform_model_of_one_moment():
+    e = aw.explain(burst(15_360), waveform(hears_a_moment), sr=SR, method=2, coi="burst", k=8)
+    frame = e.to_frame()
+    missing = (frame.end_s < 0.13) | (frame.start_s > 0.31)
+    assert missing.sum() == 6
+    assert (frame.npir[missing] == 0).all()
+    assert frame.npir[~missing].max() > 0.05
+
+
+def test_a_waveform_model_of_one_band():
+    e = aw.explain(burst(15_360), waveform(hears_a_band), sr=SR, method=1, coi="burst", k=6)
+    low, high = aw.frontends.VGGISH.edges_hz[[BANDS.start, BANDS.stop]]
+    frame = e.to_frame()
+    missing = (frame.high_hz < low - 200) | (frame.low_hz > high + 200)
+    assert missing.sum() >= 3
+    assert (frame.npir[missing].abs() < 1e-5).all()
+    assert frame.npir[~missing].max() > 0.05
+
+
+@pytest.mark.parametrize("method", ["single_patch", "spectrogram"])
+@pytest.mark.parametrize("model", [hears_a_moment, hears_a_band])
+def test_a_waveform_models_top_cluster_holds_the_burst(model, method):
+    e = aw.explain(burst(15_360), waveform(model), sr=SR, method=method, coi="burst")
+    inside = e.box(0.16, 0.28, *aw.frontends.VGGISH.edges_hz[[BANDS.start, BANDS.stop]])
+    top = e.heatmap == e.heatmap.max()
+    assert top[inside].mean() > 0.8
+    assert top.mean() < 0.5
+
+
+@pytest.mark.parametrize("perturbation", ["mute", "flatten", "noise"])
+@pytest.mark.parametrize("window_s", [0.96, 0.50006, None])
+def test_what_is_heard_is_what_a_waveform_model_scored(perturbation, window_s):
+    given = []
+    classifier = waveform(lambda x: given.extend(x.copy()) or by_energy(x), window_s)
+    y = np.concatenate([burst(), np.zeros(3000, np.float32), hiss(2001)])
+    e = aw.explain(y, classifier, sr=SR, method="time_bands", k=3, perturbation=perturbation)
+    length = round((window_s or len(y) / SR) * SR)
+    for patch, result in zip(e.patches, e.results, strict=True):
+        start = min(patch.first * e.frontend.hop, len(y) - length)
+        heard = e.audio([(patch.index, 1)], "perturbed")[start : start + length]
+        assert min(np.abs(row - heard).max() for row in given if len(row) == length) < 1e-6
+        p = by_energy(heard[None])[0]
+        assert result.p_perturbed[0] == pytest.approx(p if e.coi else 1 - p, abs=1e-6)
+
+
+def test_flatten_exposes_a_model_that_relies_on_silence():
+    classifier = planted.listener(lambda x: planted.patch_model(-x - 2))
+    y = np.concatenate([hiss(15_000, level=0.3), np.zeros(15_960, np.float32)])
+    engine = aw.Engine(y, classifier, sr=SR)
+    muted, flattened = (
+        engine.explain(method="time_bands", coi="burst", perturbation=name, start=1)
+        for name in ("mute", "flatten")
+    )
+    assert not muted.heatmap.any()
+    assert flattened.heatmap[planted.cells()].min() > 0.5
+    assert not flattened.heatmap[:, 48:].any()
+    filled = flattened.audio(flattened.heatmap > 0, "perturbed")[2400:4600]
+    assert 0.1 < filled.std() < 0.6
+
+
+@pytest.mark.parametrize(
+    ("prepare", "expected"),
+    [
+        (None, "mute"),
+        (aw.steps.Standardise(), "mute"),
+        (aw.steps.Standardise(per="frame"), "flatten"),
+        (aw.steps.Standardise(per="band"), "flatten"),
+        ("dog", "flatten"),
+    ],
+)
+def test_the_default_perturbation_is_one_that_the_model_notices(prepare, expected):
+    classifier = planted.Counted().classifier(prepare=prepare)
+    assert aw.explain(hiss(15_600), classifier, sr=SR, k=2).perturbation == expected
+
+
+@pytest.mark.parametrize("as_logits", [True, False])
+def test_a_saturated_model_does_not_look_indifferent(as_logits):
+    def logits(x):
+        return np.stack([50 + 3 * x[:, FRAMES, BANDS].mean((1, 2)), np.zeros(len(x))], 1)
+
+    def softmax(x):
+        return sigmoid(logits(x) - logits(x)[:, ::-1]).astype(np.float32)
+
+    classifier = (
+        planted.listener(logits, activation="softmax") if as_logits else planted.listener(softmax)
+    )
+    e = aw.explain(burst(), classifier, sr=SR, method="frequency_bands")
+    assert not e.heatmap.any()
+    assert e.results[0].saturated
+    assert "saturated" in e.notes[0]
+    assert e.results[0].log_odds_drop.max() == pytest.approx(3 * np.log(10**1.5), rel=0.1)
+    assert e.influence[planted.cells()].min() > 0.8
+    assert not e.influence[:30].any()

@@ -1,0 +1,128 @@
+import librosa
+import numpy as np
+import planted
+import pytest
+from planted import SR, Counted, hiss, listener, sigmoid
+
+import aebano_widgets as aw
+
+FOUR = Counted()
+
+
+def level(x):
+    return x.mean((1, 2))[:, None]
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "cause"),
+    [
+        (FOUR, {"labels": ["a", "b"]}, "2 labels, but the model has 4"),
+        (FOUR, {"labels": list("abca")}, "'a' is repeated"),
+        (FOUR, {"background": ["silence"]}, "Unknown label"),
+        (FOUR, {"frontend": "vggish"}, "aw.frontends"),
+        (FOUR, {"frontend": aw.frontends.STFT(sr=SR, frames=9)}, r"shape \(6, 9, 1025\)"),
+        (FOUR, {"activation": "softmax"}, "already returns probabilities"),
+        (FOUR, {"layers": ["conv"]}, "Keras"),
+        (FOUR, {"prepare": ["mfc"]}, "Did you mean 'mfcc'"),
+        ("model.keras", {}, "load_model"),
+        (lambda x: np.log(FOUR(x)), {}, 'activation="softmax"'),
+        (level, {"activation": "softmax"}, "always 1"),
+        (lambda x: FOUR(x) * np.nan, {}, "NaN"),
+        (lambda x: FOUR(x).argmax(1), {}, "predict_proba"),
+        (lambda x: FOUR(x)[0], {}, "one row for each window"),
+        (lambda x: sigmoid(x), {}, "Average over time"),
+        (lambda x: -np.sort(-FOUR(x)), {}, "sorted by rank"),
+        (lambda x: sigmoid(level(x) - x.mean()), {}, "whole batch"),
+        (lambda x: [[{"label": str(int(v[0])), "score": 1.0}] for v in level(x)], {}, "top_k=None"),
+    ],
+)
+def test_a_misfit_says_what_to_pass(model, options, cause):
+    with pytest.raises(aw.AebanoError, match=cause):
+        listener(model, **{"labels": None} | options)
+
+
+def test_nan_on_the_users_own_clip_is_an_error():
+    def normalising(x):
+        with np.errstate(invalid="ignore"):
+            return sigmoid(
+                level((x - x.min((1, 2), keepdims=True)) / np.ptp(x, (1, 2), keepdims=True))
+            )
+
+    with pytest.raises(aw.AebanoError, match="NaN"):
+        aw.explain(np.zeros(16_000), listener(normalising), sr=SR)
+
+
+def test_one_output_offers_both_classes():
+    classifier = listener(lambda x: level(x)[:, 0], activation="sigmoid", labels=["bird"])
+    y = hiss(15_600)
+    p = sigmoid(aw.frontends.VGGISH.spectrogram(y).mean())
+    assert classifier.predict(y, SR).to_dict() == pytest.approx({"not bird": 1 - p, "bird": p})
+    no, yes = (aw.explain(y, classifier, sr=SR, coi=c, k=3).to_frame() for c in classifier.labels)
+    np.testing.assert_allclose(no.log_odds_drop, -yes.log_odds_drop)
+
+
+def test_any_score_can_be_mapped_by_an_activation():
+    classifier = listener(lambda x: level(x) ** 2, activation=lambda d: d / (1 + d), labels=["odd"])
+    distance = aw.frontends.VGGISH.spectrogram(hiss(15_600)).mean() ** 2
+    assert classifier.predict(hiss(15_600), SR)["odd"] == pytest.approx(distance / (1 + distance))
+
+
+@pytest.mark.parametrize("labels", [{1: "b", 0: "a"}, {"b": 1, "a": 0}, np.array(["a", "b"])])
+def test_labels_as_frameworks_keep_them(labels):
+    assert listener(labels=labels).labels == ["a", "b"]
+
+
+def test_a_model_of_one_clip_length_is_tried_on_the_first_clip():
+    whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
+    classifier = aw.Classifier(FOUR, frontend=whole)
+    assert aw.explain(hiss(15_600), classifier, sr=SR).probabilities.shape == (1, 4)
+    with pytest.raises(aw.AebanoError, match="limit of 655 s"):
+        aw.explain(np.zeros(700 * SR, np.float32), classifier, sr=SR)
+
+
+class TestCheck:
+    y = hiss(22_050, level=0.2) * np.linspace(0, 1, 22_050, dtype=np.float32)
+    weights = np.random.default_rng(0).standard_normal((13 * 50, 3)) / 30
+
+    def model(self, x):
+        return x.reshape(len(x), -1) @ self.weights
+
+    def theirs(self):
+        mel = librosa.feature.melspectrogram(y=self.y, sr=22_050, n_mels=40)
+        mfcc = librosa.feature.mfcc(S=librosa.power_to_db(mel, ref=np.max), n_mfcc=13, lifter=22)
+        mfcc = (mfcc - np.arange(13)[:, None]) / 40
+        return self.model(np.pad(mfcc, ((0, 0), (0, 6)))[None])[0]
+
+    def ours(self, ref=np.max, last=("transpose",)):
+        s = aw.steps
+        return aw.Classifier(
+            self.model,
+            frontend=aw.frontends.LibrosaMel(sr=22_050, frames=None, n_mels=40, ref=ref),
+            prepare=[s.MFCC(13, lifter=22), s.Standardise(np.arange(13), 40), s.Pad(50), *last],
+            activation="softmax",
+            labels=["a", "b", "c"],
+        )
+
+    def test_the_same_pipeline_matches_in_any_form(self):
+        logits = self.theirs()
+        p = np.exp(logits) / np.exp(logits).sum()
+        for expected in (p, p[None], logits, {"c": p[2], "a": p[0], "b": p[1]}):
+            result = self.ours().check(self.y, expected, sr=22_050)
+            assert result
+            assert result.difference < 1e-4
+
+    def test_another_pipeline_does_not(self):
+        for classifier in (self.ours(ref=1.0), self.ours(last=())):
+            result = classifier.check(self.y, self.theirs(), sr=22_050)
+            assert not result
+            assert "No match" in repr(result)
+        assert "order" in self.ours().check(self.y, self.theirs()[::-1], sr=22_050).message
+        with pytest.raises(aw.AebanoError, match="3 scores"):
+            self.ours().check(self.y, [0.5, 0.5], sr=22_050)
+
+    def test_windows_are_compared_one_by_one(self):
+        y = hiss(40_000) * np.linspace(0.1, 9, 40_000, dtype=np.float32)
+        rows = planted.patch_model(aw.frontends.VGGISH.spectrogram(y).T[:192].reshape(2, 96, 64))
+        assert listener().check(y, rows, sr=SR)
+        assert "first window" in listener().check(y, rows[0], sr=SR).message
+        assert not listener().check(y, rows[::-1], sr=SR)

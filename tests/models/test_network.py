@@ -1,0 +1,129 @@
+import networks
+import numpy as np
+import planted
+import pytest
+from networks import keras, layers
+from planted import SR, hiss
+
+import aebano_widgets as aw
+from aebano_widgets.models import graph
+
+
+def random_network(*, pool_last=False, average=True):
+    keras.utils.set_random_seed(0)
+    stack = [keras.Input((96, 64, 1))]
+    for n in range(1, 6):
+        stack += [layers.Conv2D(6, 3, padding="same", name=f"conv{n}"), layers.BatchNormalization()]
+        stack += [layers.Activation("swish", name=f"swish{n}")]
+        stack += [layers.MaxPool2D(name=f"pool{n}")] if n < 5 or pool_last else []
+    stack += [layers.GlobalAveragePooling2D() if average else layers.Flatten()]
+    return keras.Sequential([*stack, layers.Dense(2, "softmax", bias_initializer="uniform")])
+
+
+def test_hypercolumns_are_the_three_deepest_fine_activations():
+    model = random_network()
+    network = planted.listener(model).network
+    taps = network.taps(96, None)
+    assert [tap.name for tap in taps] == ["conv2", "conv3", "conv4"]
+    cells = aw.frontends.VGGISH.spectrogram(hiss(15_600)).T[None]
+    reader = keras.Model(model.inputs[0], [model.get_layer(f"swish{n}").output for n in (2, 3, 4)])
+    for grid, expected in zip(
+        network.activations(cells, taps), reader(cells[..., None]), strict=True
+    ):
+        np.testing.assert_allclose(grid.values, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("coi", [0, 1])
+def test_cam_averages_to_the_logit_and_grad_cam_is_proportional(coi):
+    model = random_network()
+    engine = aw.Engine(hiss(15_600), planted.listener(model), sr=SR)
+    cam, grad_cam = (engine.explain(method=m, coi=coi) for m in ("cam", "grad_cam"))
+    kernel, bias = model.layers[-1].get_weights()
+    pooled = keras.Model(model.inputs[0], model.layers[-2].output)(
+        cam.spectrogram.T[None, ..., None]
+    )
+    logit = (np.asarray(pooled) @ kernel + bias)[0, coi]
+    assert cam.relevance.mean() + bias[coi] == pytest.approx(logit, abs=1e-5)
+    np.testing.assert_allclose(grad_cam.relevance * 6 * 4, cam.relevance, atol=1e-5)
+    assert cam.to_frame().area.to_numpy() == pytest.approx(0.1, abs=0.02)
+
+
+def test_maps_are_signed():
+    classifier = planted.listener(networks.sequential(last=networks.head(gain=-30)))
+    for method in ("cam", "grad_cam"):
+        relevance = aw.explain(planted.burst(), classifier, sr=SR, method=method, coi=0).relevance
+        assert relevance.min() < 0 == relevance.max()
+
+
+def test_maps_come_before_the_last_pool_unless_a_layer_is_named():
+    engine = aw.Engine(hiss(15_600), planted.listener(random_network(pool_last=True)), sr=SR)
+    default, before, after = (
+        engine.explain(method="cam", layer=layer).relevance for layer in (None, "conv5", "pool5")
+    )
+    np.testing.assert_array_equal(default, before)
+    assert not np.allclose(default, after)
+    assert np.ptp(engine.explain(method="grad_cam", layer="conv2").relevance) > 0
+    with pytest.raises(aw.AebanoError, match="feeds the global average"):
+        engine.explain(method="cam", layer="conv2")
+    with pytest.raises(aw.AebanoError, match="Did you mean 'conv"):
+        engine.explain(method="grad_cam", layer="conv9")
+
+
+def test_cam_says_why_it_cannot_apply():
+    engine = aw.Engine(hiss(15_600), planted.listener(random_network(average=False)), sr=SR)
+    reasons = {choice.name: choice.unavailable for choice in engine.methods()}
+    assert "global average" in reasons["cam"]
+    assert reasons["grad_cam"] is None
+
+
+def test_the_model_is_left_as_it_was():
+    model = networks.functional()
+
+    def state():
+        attributes = [sorted(vars(layer)) for layer in model.layers]
+        return model.get_config(), [w.tolist() for w in model.get_weights()], attributes
+
+    model([np.zeros((1, 96, 64))])
+    before = state()
+    engine = aw.Engine(planted.burst(), planted.listener(model), sr=SR)
+    for method in ("spectrogram", "grad_cam"):
+        engine.explain(method=method)
+    assert state() == before
+
+
+@pytest.mark.parametrize("frames", [96, None])
+def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
+    frontend = aw.frontends.AudioSetMel(log_offset=0.01, frames=frames)
+    classifier = planted.listener(networks.sequential((frames, 64, 1)), frontend=frontend)
+    methods = ("spectrogram", "time_bands", "cam", "grad_cam")
+    for method in methods:
+        aw.explain(hiss(20_000), classifier, sr=SR, method=method)
+    traced = []
+    for name in ("__init__", "function", "gradient"):
+        monkeypatch.setattr(graph.Graph, name, lambda *arguments: traced.append(arguments))
+    for method, n, top in zip(methods, (9000, 40_001, 17_000, 33_333), (3, 13, 7, 2), strict=True):
+        aw.explain(hiss(n), classifier, sr=SR, method=method, max_features=top)
+    assert not traced
+
+
+def test_keras_models_that_do_not_fit_say_what_to_pass():
+    two = keras.Input((96, 64, 1))
+    flat = layers.Flatten()(two)
+    causes = [
+        (networks.sequential((128, 128, 1)), {}, r"\(128, 128, 1\).*\(96, 64\)"),
+        (networks.sequential((96, 64, 3)), {}, "Channels"),
+        (networks.sequential(last=networks.head(None, 0.5, 0)), {}, 'activation="softmax"'),
+        (networks.sequential(), {"activation": "sigmoid"}, "already ends in softmax"),
+        (networks.sequential(), {"layers": ["missing"]}, "Unknown convolutional layer"),
+        (keras.Model(two, [networks.head()(flat), flat]), {}, "2 outputs"),
+        (networks.Subclassed(), {}, "no weights"),
+    ]
+    for model, options, cause in causes:
+        with pytest.raises(aw.AebanoError, match=cause):
+            planted.listener(model, **options)
+
+
+def test_a_square_patch_is_not_silently_taken_as_time_first():
+    square = aw.frontends.AudioSetMel(log_offset=0.01, frames=64)
+    with pytest.warns(UserWarning, match="transpose"):
+        planted.listener(networks.sequential((64, 64, 1)), frontend=square)

@@ -1,0 +1,39 @@
+import planted
+import pytest
+import soundfile
+
+import aebano_widgets as aw
+from aebano_widgets.cli import main
+
+
+@pytest.fixture
+def clip(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("my clip.wav", planted.burst(), planted.SR)
+    return "my clip.wav"
+
+
+def test_it_writes_a_page_a_figure_or_the_explanation(clip, tmp_path, capsys):
+    assert main(["explain", clip]) == 0
+    assert (tmp_path / "my clip.html").read_text().lower().startswith("<!doctype html")
+    assert main(["explain", clip, "--out", "a.png"]) == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert main(["explain", clip, "--out", "a.npz", "--method", "2", "--coi", "rain"]) == 0
+    planted.assert_same(aw.Explanation.load("a.npz"), aw.explain(clip, method=2, coi="rain"))
+    assert capsys.readouterr().out.endswith("Wrote a.npz\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--out", "my clip.wav"], "must end in"),
+        (["--out", "nowhere/a.html"], "does not exist"),
+        (["--coi", "\x1b[31m"], "Unknown label"),
+        (["--classifier", "."], "not a saved classifier"),
+    ],
+)
+def test_an_error_is_one_plain_line(clip, capsys, arguments, cause):
+    assert main(["explain", clip, *arguments]) == 1
+    error = capsys.readouterr().err
+    assert cause in error
+    assert error[:-1].isprintable()
