@@ -112,15 +112,14 @@ class Augmenter:
         bands = np.clip(np.arange(self._bands) + random.integers(-3, 4), 0, self._bands - 1)
         tone = np.interp(np.linspace(0, 4, self._bands), range(5), random.uniform(-6, 6, 5))
         magnitudes = self._frontend.expand(self._cells[times][:, bands]).clip(0)
-        return magnitudes * _gain(random.uniform(-14, 6) + tone)
+        return np.asarray(magnitudes * _gain(random.uniform(-14, 6) + tone))
 
     def _noise(self, random: Generator) -> Floats:
         """Faint noise, from white to brown."""
         start = random.integers(len(self._white) - self._frames)
         colour = np.linspace(1, 20, self._bands) ** -random.uniform(0, 1.5)
         noise: Floats = self._white[start : start + self._frames] * colour
-        noise = noise * _gain(self._faint_db - random.uniform(0, 50)) / noise.mean()
-        return noise
+        return np.asarray(noise * _gain(self._faint_db - random.uniform(0, 50)) / noise.mean())
 
     def _hush(self, sound: Floats, random: Generator) -> Floats:
         """Digital silence, faint noise, or `sound` too far away to make out."""
