@@ -1,0 +1,2707 @@
+// src/arrays.ts
+function bytes({ data }) {
+  if (typeof data !== "string") {
+    return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
+  }
+  const text = atob(data);
+  const decoded = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) decoded[i] = text.charCodeAt(i);
+  return decoded;
+}
+function floats(packed) {
+  const { buffer } = bytes(packed);
+  if (packed.dtype === "float32") return new Float32Array(buffer);
+  const whole = packed.dtype === "int16" ? new Int16Array(buffer) : new Uint8Array(buffer);
+  return new Float32Array(whole).map((value) => value * packed.scale);
+}
+function clamp(value, low, high) {
+  return Math.min(Math.max(value, low), high);
+}
+function same(a, b) {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+// src/channel.ts
+function decodePart({ first, stems, differences }) {
+  const rows = floats(stems);
+  const shared = { first, length: stems.shape[1], stems: rows };
+  return typeof differences === "number" ? { ...shared, differences: rows, ratio: differences } : { ...shared, differences: floats(differences), ratio: 1 };
+}
+var KEPT_SAMPLES = 24e6;
+var ASK_AGAIN_MS = 1500;
+var Channel = class extends EventTarget {
+  constructor(model, embedded = {}) {
+    super();
+    this.model = model;
+    this.embedded = embedded;
+    model.on("msg:custom", (reply, buffers) => this.receive(reply, buffers));
+  }
+  model;
+  embedded;
+  parts = /* @__PURE__ */ new Map();
+  asked = /* @__PURE__ */ new Map();
+  calls = /* @__PURE__ */ new Map();
+  receive(reply, buffers) {
+    if (reply.type === "reply") {
+      this.calls.get(reply.id)?.(reply.error, buffers[0]);
+      this.calls.delete(reply.id);
+      return;
+    }
+    const { stems, differences } = reply.part;
+    for (const [i, data] of buffers.entries()) [stems, differences][i].data = data;
+    this.keep(reply.key, decodePart(reply.part));
+    this.asked.delete(reply.key);
+    this.dispatchEvent(new Event("part"));
+  }
+  keep(key, part) {
+    this.parts.delete(key);
+    this.parts.set(key, part);
+  }
+  part(key) {
+    if (!this.parts.has(key) && key in this.embedded)
+      this.keep(key, decodePart(this.embedded[key]));
+    return this.parts.get(key);
+  }
+  /** Drop the oldest stems past the memory bound, but none of those in use. */
+  trim(inUse) {
+    let total = 0;
+    for (const [key, { stems }] of [...this.parts].reverse()) {
+      total += stems.length;
+      if (total > KEPT_SAMPLES && !inUse.includes(key)) this.parts.delete(key);
+    }
+  }
+  /** Ask for the stems that are neither here nor on their way. */
+  want(wanted) {
+    const now = performance.now();
+    const keys = wanted.filter(
+      (key) => key && !this.part(key) && now - (this.asked.get(key) ?? -Infinity) > ASK_AGAIN_MS
+    );
+    for (const key of keys) this.asked.set(key, now);
+    if (keys.length) this.model.send({ type: "parts", keys });
+  }
+  call(request, buffers = []) {
+    return new Promise((resolve, reject) => {
+      this.calls.set(
+        request.id,
+        (error, data) => error ? reject(new Error(error)) : resolve(bytes({ data: data ?? "" }))
+      );
+      this.model.send(request, void 0, buffers);
+    });
+  }
+  clear() {
+    this.parts.clear();
+  }
+};
+function uniqueId() {
+  return `aw-${Math.random().toString(36).slice(2)}`;
+}
+
+// src/dom.ts
+function h(spec, attributes = {}, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const element = document.createElement(tag);
+  for (const name of classes) element.classList.add(`aw-${name}`);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (name.startsWith("aria-")) element.setAttribute(name, String(value));
+    else if (value !== false) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  fill(element, ...children);
+  return element;
+}
+function fill(element, ...children) {
+  const key = element.querySelector(":focus")?.dataset.key;
+  element.replaceChildren(...children.filter((child) => Boolean(child)));
+  if (key === void 0) return;
+  const keyed = [...element.querySelectorAll("[data-key]")];
+  keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
+}
+var ICONS = {
+  play: "M5 3l8 5-8 5z",
+  pause: "M5.5 3.5v9M10.5 3.5v9",
+  previous: "M10 3.5L5.5 8l4.5 4.5",
+  next: "M6 3.5L10.5 8 6 12.5",
+  plus: "M8 3.5v9M3.5 8h9",
+  minus: "M3.5 8h9",
+  fit: "M2.5 4v8M13.5 4v8M5 8h6"
+};
+function icon(name) {
+  const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const [svg, path] = [create("svg"), create("path")];
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("aria-hidden", "true");
+  svg.classList.add("aw-icon", `aw-icon-${name}`);
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+function button(text, click, title = "") {
+  return h("button.button", { type: "button", click, title: title || false }, text);
+}
+function iconButton(name, label, click) {
+  const attributes = { type: "button", click, title: label, "aria-label": label };
+  return h("button.button.square", attributes, icon(name));
+}
+function press(element, pressed) {
+  element.setAttribute("aria-pressed", String(pressed));
+}
+function group(label, ...children) {
+  return h("div.segments", { role: "group", "aria-label": label }, ...children);
+}
+function segments(store, key, label, options, choose) {
+  const buttons = options.map(([value, text, title]) => button(text, () => choose(value), title));
+  store.watch([key], (state) => {
+    for (const [i, [value]] of options.entries()) press(buttons[i], state[key] === value);
+  });
+  return group(label, ...buttons);
+}
+function field(label, control, ...after) {
+  const input = control.querySelector("input") ?? control;
+  input.setAttribute("aria-label", label);
+  const caption = h("span.caption", { "aria-hidden": true, click: () => input.focus() }, label);
+  return h("div.field", {}, caption, h("div.control", {}, control, ...after));
+}
+function drag(down, move, end = () => {
+}) {
+  const target = down.currentTarget;
+  const done = new AbortController();
+  const finish = (event) => {
+    done.abort();
+    end(event);
+  };
+  if (down.isTrusted) target.setPointerCapture(down.pointerId);
+  target.addEventListener("pointermove", move, done);
+  target.addEventListener("pointerup", finish, done);
+  target.addEventListener("pointercancel", finish, done);
+}
+
+// src/format.ts
+function probability(p) {
+  if (p === 0) return "0";
+  if (p < 1e-3) return p.toExponential(0).replace("-", "\u2212");
+  if (p < 0.01) return p.toFixed(3);
+  if (p > 0.9999) return p === 1 ? "1" : ">0.9999";
+  return p.toFixed(p > 0.999 ? 4 : p > 0.99 ? 3 : 2);
+}
+function signed(value) {
+  const digits = Math.abs(value).toFixed(2);
+  return digits === "0.00" ? digits : `${value < 0 ? "\u2212" : "+"}${digits}`;
+}
+function percent(share) {
+  return share > 0 && share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`;
+}
+function time(seconds, digits = 2, clock = seconds >= 100) {
+  if (!clock) return `${seconds.toFixed(digits)} s`;
+  const rounded = Number(seconds.toFixed(digits));
+  const rest = (rounded % 60).toFixed(digits).padStart(digits ? digits + 3 : 2, "0");
+  const minutes = Math.floor(rounded / 60);
+  if (minutes < 60) return `${minutes}:${rest}`;
+  return `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
+}
+function times(start, end) {
+  const clock = end >= 100;
+  return `${time(start, 2, clock).replace(" s", "")}\u2013${time(end, 2, clock)}`;
+}
+function frequencies(low, high) {
+  return `${Math.round(low)}\u2013${Math.round(high)} Hz`;
+}
+function place([start, end, low, high]) {
+  return `${times(start, end)}, ${frequencies(low, high)}`;
+}
+function bounds(scene, id) {
+  const shape = scene.shape(id);
+  if (!shape) return [0, 0, 0, 0];
+  return [...scene.times(shape), scene.hz(shape.rows[0]), scene.hz(shape.rows[1])];
+}
+function featureName([patch, id]) {
+  return `Patch ${patch}, feature ${id}`;
+}
+function change(before, after) {
+  return `${probability(before)} \u2192 ${probability(after)}`;
+}
+
+// src/viewport.ts
+var FEWEST_FRAMES = 12;
+function fit({ sheet }, [start, end]) {
+  if (!sheet) return [0, 1];
+  const [low, high] = sheet.limits;
+  const span = Math.min(
+    Math.max(end - start, FEWEST_FRAMES * sheet.step_s),
+    high - low,
+    sheet.max_span
+  );
+  const from = clamp(start, low, high - span);
+  return [from, from + span];
+}
+function visible(state) {
+  return fit(state, state.view_range ?? state.sheet?.home ?? [0, 1]);
+}
+function show(store, range) {
+  store.slide({ view_range: fit(store.state, range) });
+}
+function zoom(store, factor, about) {
+  const [start, end] = visible(store.state);
+  const pivot = about ?? (start + end) / 2;
+  const [low, high] = fit(store.state, [0, (end - start) * factor]);
+  const from = pivot - (pivot - start) * (high - low) / (end - start);
+  show(store, [from, from + high - low]);
+}
+function pan(store, share) {
+  const [start, end] = visible(store.state);
+  centre(store, (start + end) / 2 + share * (end - start));
+}
+function centre(store, time2) {
+  const [start, end] = visible(store.state);
+  show(store, [time2 - (end - start) / 2, time2 + (end - start) / 2]);
+}
+function reveal(store, [from, to]) {
+  const [start, end] = visible(store.state);
+  if (to <= start || from >= end) centre(store, (from + to) / 2);
+}
+
+// src/selection.ts
+var NEUTRAL = 0.05;
+function includes(features, [patch, id]) {
+  return features.some((other) => other[0] === patch && other[1] === id);
+}
+function hasSelection({ selected, box }) {
+  return selected.length > 0 || box !== null;
+}
+function touched({ scene, selected, box }) {
+  if (!scene) return [];
+  if (box) return scene.within([box[0], box[1]]);
+  return scene.sheet.patches.filter(({ index }) => selected.some(([patch]) => patch === index));
+}
+function adds(event) {
+  return event.shiftKey || event.ctrlKey || event.metaKey;
+}
+var Selector = class {
+  constructor(store, listener) {
+    this.store = store;
+    this.listener = listener;
+  }
+  store;
+  listener;
+  /** Select `features`; with `add`, toggle them within the present selection. */
+  choose(features, add2 = false) {
+    const kept = add2 ? this.store.state.selected : [];
+    const rest = kept.filter((id) => !includes(features, id));
+    const removing = features.every((id) => includes(kept, id));
+    const selected = removing ? rest : [...rest, ...features];
+    this.store.set({ selected, box: null });
+    if (selected.length) this.listener.audition();
+    else this.listener.pause();
+  }
+  patch(index, add2 = false) {
+    const features = this.store.state.scene?.results.get(index)?.features ?? [];
+    this.choose(
+      features.map((_, i) => [index, i + 1]),
+      add2
+    );
+  }
+  /** The features in view that support (+1) or oppose (-1) the class. */
+  leaning(sign) {
+    const { scene, score } = this.store.state;
+    return (scene?.features(scene.within(visible(this.store.state))) ?? []).filter(({ scores }) => sign * scores.tint[score] >= NEUTRAL).map(({ id }) => id);
+  }
+  box(box) {
+    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box });
+    this.listener.audition();
+  }
+  clear() {
+    this.choose([]);
+  }
+};
+
+// src/parts/pointer.ts
+var DRAG_PX = 5;
+function cellBox(scene, a, b) {
+  const cover = (one, other, size) => {
+    const low2 = clamp(Math.floor(Math.min(one, other) + 1e-6), 0, size - 1);
+    return [low2, clamp(Math.ceil(Math.max(one, other) - 1e-6), low2 + 1, size)];
+  };
+  const [start, end] = cover(a[0], b[0], scene.frames).map((column2) => scene.time(column2));
+  const [low, high] = cover(a[1], b[1], scene.bands).map((row) => scene.hz(row));
+  return [start, end, low, high];
+}
+function followPointer({ store, selector, listener }, area, surface, pointAt) {
+  const under = (event) => {
+    const { time: time2, row, inside } = surface.locate(event);
+    return inside ? store.state.scene?.featureAt(time2, row) ?? null : null;
+  };
+  area.addEventListener("pointermove", (event) => {
+    const hover = store.state.draft ? null : under(event);
+    store.update({ hover });
+    pointAt(surface.locate(event));
+    if (hover) listener.expect(hover[0]);
+  });
+  area.addEventListener("pointerleave", () => {
+    store.update({ hover: null });
+    pointAt(null);
+  });
+  area.addEventListener("keydown", () => pointAt(null));
+  area.addEventListener("pointerdown", (down) => {
+    const from = surface.locate(down);
+    if (!from.inside || down.button === 2) return;
+    listener.prepare();
+    let last = from.x;
+    const panning = down.button === 1 || down.altKey || !store.state.catalog.has_kernel;
+    let dragged = false;
+    const move = (event) => {
+      const [to, { scene }] = [surface.locate(event), store.state];
+      dragged ||= Math.hypot(to.x - from.x, to.y - from.y) > DRAG_PX;
+      if (!dragged || !scene) return;
+      if (panning) pan(store, (last - to.x) / surface.frame.width);
+      else {
+        const end = scene.column(clamp(to.time, ...surface.frame.range));
+        store.update({ draft: cellBox(scene, [scene.column(from.time), from.row], [end, to.row]) });
+      }
+      last = to.x;
+    };
+    drag(down, move, (event) => {
+      const [{ draft }, id] = [store.state, under(down)];
+      store.update({ draft: null });
+      if (event.type === "pointercancel") return;
+      if (draft) selector.box(draft);
+      else if (!dragged && id && down.button === 0) selector.choose([id], adds(down));
+    });
+  });
+  area.addEventListener("dblclick", (event) => {
+    const span = store.state.scene?.spanAt(surface.locate(event).time);
+    if (span && !adds(event)) selector.patch(span.index);
+  });
+}
+function followWheel(store, element, surface) {
+  const turn = (event) => {
+    const { deltaX, deltaY, deltaMode } = event;
+    const unit = deltaMode ? 16 : 1;
+    if (event.ctrlKey || event.metaKey) {
+      zoom(store, Math.exp(clamp(deltaY * unit, -40, 40) / 160), surface.locate(event).time);
+    } else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) {
+      pan(store, (deltaX || deltaY) * unit / surface.frame.width);
+    } else return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  element.addEventListener("wheel", turn, { passive: false });
+}
+
+// src/parts/keys.ts
+var ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowDown: [0, -1],
+  ArrowUp: [0, 1]
+};
+var KEY_HELP = [
+  ["\u2190 \u2192 \u2191 \u2193", "Move between patches and features"],
+  ["Enter", "Select and hear; with Shift, add or remove"],
+  ["A, S, O", "Select the patch, all supporting, all opposing"],
+  ["B", "Make a box; arrows move it, with Shift resize it"],
+  ["Esc", "Clear the selection"],
+  ["Space", "Play or pause"],
+  ["1, 2, 3", "Original, only the selection, perturbed"],
+  ["L", "Loop"],
+  [", .", "Seek back and forward"],
+  ["+ \u2212 0", "Zoom in, out and to fit; Shift with \u2190 \u2192 pans"]
+];
+function followKeys({ store, selector, listener }, area) {
+  const { state } = store;
+  const cursor = () => state.hover ?? state.selected.at(-1) ?? state.scene?.features(state.scene.within(visible(state)))[0]?.id;
+  const moveCursor = (dx, dy) => {
+    const [from, { scene }] = [cursor(), state];
+    if (!from || !scene) return;
+    const patch = scene.results.get(from[0] + dx) ?? scene.results.get(from[0]);
+    const span = patch && scene.span(patch.index);
+    if (!patch || !span) return;
+    const moved = [patch.index, clamp(from[1] + dy, 1, patch.features.length)];
+    store.update({ hover: state.hover || state.selected.length ? moved : from });
+    listener.expect(patch.index);
+    reveal(store, scene.times(span));
+  };
+  const moveBox = (dx, dy, resize) => {
+    const { scene, box } = state;
+    if (!scene || !box) return;
+    const [left, right] = [scene.column(box[0]), scene.column(box[1])];
+    const [low, high] = [scene.row(box[2]), scene.row(box[3])];
+    const x = clamp(4 * dx, resize ? left + 1 - right : -left, scene.frames - right);
+    const y = clamp(2 * dy, resize ? low + 1 - high : -low, scene.bands - high);
+    const corner = resize ? [left, low] : [left + x, low + y];
+    selector.box(cellBox(scene, corner, [right + x, high + y]));
+  };
+  const seek = (share) => {
+    const [start, end] = visible(state);
+    listener.seek((state.playhead ?? start) + share * (end - start));
+  };
+  const atCursor = (act) => (event) => {
+    const id = cursor();
+    if (id) act(id, adds(event));
+  };
+  const actions = {
+    enter: atCursor((id, add2) => selector.choose([id], add2)),
+    a: atCursor(([patch], add2) => selector.patch(patch, add2)),
+    b: atCursor(
+      (id) => state.scene && state.catalog.has_kernel && selector.box(bounds(state.scene, id))
+    ),
+    s: () => selector.choose(selector.leaning(1)),
+    o: () => selector.choose(selector.leaning(-1)),
+    escape: () => selector.clear(),
+    " ": () => listener.toggle(),
+    "1": () => listener.play("original"),
+    "2": () => listener.play("only"),
+    "3": () => listener.play("perturbed"),
+    l: () => store.update({ loop: !state.loop }),
+    ",": () => seek(-0.05),
+    ".": () => seek(0.05),
+    "+": () => zoom(store, 0.5),
+    "=": () => zoom(store, 0.5),
+    "-": () => zoom(store, 2),
+    "0": () => zoom(store, Infinity)
+  };
+  area.addEventListener("keydown", (event) => {
+    const [arrow, action] = [ARROWS[event.key], actions[event.key.toLowerCase()]];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || action)) return;
+    event.preventDefault();
+    if (!arrow) action(event);
+    else if (state.box) moveBox(...arrow, event.shiftKey);
+    else if (event.shiftKey) pan(store, arrow[0] / 4);
+    else moveCursor(...arrow);
+  });
+  area.addEventListener("blur", () => store.update({ hover: null }));
+}
+
+// src/draw/colours.ts
+var OPPOSES = [213, 94, 0];
+var SUPPORTS = [0, 158, 115];
+var NEUTRAL2 = [150, 154, 160];
+var WHITE = [255, 255, 255];
+var NIGHT = [13, 15, 20];
+var FEATURES = [
+  [68, 119, 221],
+  [238, 170, 51],
+  [170, 85, 204],
+  [68, 187, 221],
+  [238, 102, 136],
+  [153, 187, 68],
+  [136, 119, 238],
+  [187, 136, 102],
+  [102, 204, 170],
+  [221, 204, 102]
+];
+var GLOW = [
+  NIGHT,
+  [62, 22, 108],
+  [150, 44, 124],
+  [232, 88, 96],
+  [252, 170, 112],
+  [252, 248, 196]
+];
+function blend(a, b, share) {
+  return a.map((value, i) => value + (b[i] - value) * share);
+}
+function css(colour, alpha = 1) {
+  return `rgb(${colour.map(Math.round).join(" ")} / ${alpha})`;
+}
+function along(stops, share) {
+  const place2 = share * (stops.length - 1);
+  const below = Math.min(Math.floor(place2), stops.length - 2);
+  return blend(stops[below], stops[below + 1], place2 - below);
+}
+function influenceColour(value) {
+  return blend(NEUTRAL2, value < 0 ? OPPOSES : SUPPORTS, Math.sqrt(Math.abs(value)));
+}
+function featureColour(id) {
+  return FEATURES[(id - 1) % FEATURES.length];
+}
+function ramp(colour) {
+  return Uint32Array.from({ length: 256 }, (_, level) => {
+    const [red, green, blue] = colour(level / 255);
+    return 255 << 24 | blue << 16 | green << 8 | red;
+  });
+}
+var PLAIN_RAMP = ramp((share) => along(GLOW, share));
+var tinted = /* @__PURE__ */ new Map();
+function tintedRamp(hue, strength) {
+  const steps = Math.round(strength * 48);
+  const key = `${hue} ${steps}`;
+  const stops = [blend(NIGHT, hue, 0.42), hue, blend(hue, WHITE, 0.68)];
+  const made = tinted.get(key) ?? ramp(
+    (share) => blend(blend(NIGHT, WHITE, 0.94 * share ** 1.3), along(stops, share), steps / 48)
+  );
+  tinted.set(key, made);
+  return made;
+}
+function influenceRamp(value, opacity) {
+  return tintedRamp(value < 0 ? OPPOSES : SUPPORTS, opacity * Math.abs(value) ** 0.7);
+}
+
+// src/parts/scores.ts
+var MEANINGS = {
+  p: "The class's probability before and after perturbing.",
+  nPIR: "Influence, from \u22121 to +1. Positive: perturbing this lowers the class's probability, so it supports the class. It follows ratios, so read it with the two probabilities.",
+  nPIRP: "Precision, from \u22121 to +1. Positive: this matters to the chosen class more than to the others. Negative: other classes depend on it more.",
+  "Log-odds drop": "How far the class's log-odds fall. It still shows a change where the probability is stuck near 1."
+};
+function scoreList(before, scores, patch) {
+  const saturated = patch?.flags.includes("saturated");
+  const drop = ["Log-odds drop", signed(scores.log_odds_drop)];
+  const relative = [
+    ["nPIR", signed(scores.npir)],
+    ["nPIRP", signed(scores.npirp)]
+  ];
+  const rows = [
+    ["p", change(before, scores.p_perturbed)],
+    ...saturated ? [drop, ...relative] : [...relative, drop]
+  ];
+  const pairs = rows.map(
+    ([name, value]) => h("div", { title: MEANINGS[name] }, h("dt", {}, name), " ", h("dd", {}, value), " ")
+  );
+  return h("dl.scores", {}, ...pairs);
+}
+function swatch(value) {
+  const element = h("span.swatch");
+  element.style.background = css(influenceColour(value));
+  return element;
+}
+function verdict(value) {
+  return Math.abs(value) < NEUTRAL ? "Neutral for" : value > 0 ? "Supports" : "Opposes";
+}
+
+// src/parts/help.ts
+var POINTER_HELP = [
+  ["Click", "Select a feature and hear it; with Shift or Ctrl, add or remove"],
+  ["Double-click", "Select the whole patch"],
+  ["Drag", "Score and hear any box; with Alt, pan"],
+  ["Ctrl + scroll", "Zoom; with Shift instead, pan"],
+  ["Time axis", "Click to seek"]
+];
+function glossary(title, entries) {
+  const pairs = entries.flatMap(([term, meaning]) => [h("dt", {}, term), h("dd", {}, meaning)]);
+  return h("div", {}, h("div.caption", {}, title), h("dl", {}, ...pairs));
+}
+function help({ store }) {
+  const body = h("div.help");
+  const describe = (choices) => choices.map(({ title, summary, unavailable }) => [
+    title,
+    unavailable ? `Unavailable. ${unavailable}` : summary
+  ]);
+  store.watch(
+    ["catalog"],
+    ({ catalog }) => fill(
+      body,
+      glossary("Scores", Object.entries(MEANINGS)),
+      glossary(
+        "Methods and perturbations",
+        describe([...catalog.methods, ...catalog.perturbations])
+      ),
+      glossary("Pointer", POINTER_HELP),
+      glossary("Keys, with the spectrogram focused", KEY_HELP)
+    )
+  );
+  return h("details.fold", {}, h("summary", {}, "What the scores mean, and shortcuts"), body);
+}
+
+// src/draw/surface.ts
+var LEFT = 48;
+var RIGHT = 8;
+var Frame = class {
+  constructor(fullWidth, height, range, bands) {
+    this.fullWidth = fullWidth;
+    this.height = height;
+    this.range = range;
+    this.bands = bands;
+    this.width = fullWidth - LEFT - RIGHT;
+  }
+  fullWidth;
+  height;
+  range;
+  bands;
+  width;
+  ratio = devicePixelRatio;
+  x(time2) {
+    return LEFT + (time2 - this.range[0]) / (this.range[1] - this.range[0]) * this.width;
+  }
+  time(x) {
+    return this.range[0] + (x - LEFT) / this.width * (this.range[1] - this.range[0]);
+  }
+  y(row) {
+    return this.height * (1 - row / this.bands);
+  }
+  row(y) {
+    return this.bands * (1 - y / this.height);
+  }
+  /** The nearest border between device pixels. */
+  snap(position) {
+    return Math.round(position * this.ratio) / this.ratio;
+  }
+  clip(pen) {
+    pen.beginPath();
+    pen.rect(LEFT, 0, this.width, this.height);
+    pen.clip();
+  }
+};
+var Surface = class {
+  constructor(store, name, keys, painter, range = visible) {
+    this.store = store;
+    this.painter = painter;
+    this.range = range;
+    this.canvas = h(`canvas.${name}`, { "aria-hidden": true });
+    const resized = new ResizeObserver(([{ contentRect }]) => {
+      this.size = contentRect;
+      this.paint();
+    });
+    resized.observe(this.canvas);
+    const repaint = () => {
+      this.pending ||= requestAnimationFrame(() => this.paint());
+    };
+    addEventListener("resize", repaint, store);
+    store.watch(["scene", "view_range", "theme", ...keys], repaint);
+    store.onClose(() => resized.disconnect());
+  }
+  store;
+  painter;
+  range;
+  canvas;
+  size = { width: 0, height: 0 };
+  pending = 0;
+  get frame() {
+    const { state } = this.store;
+    return new Frame(this.size.width, this.size.height, this.range(state), state.scene?.bands ?? 1);
+  }
+  /** Where a pointer event is, in pixels, seconds and rows. */
+  locate({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
+    const inside = x >= LEFT && x < LEFT + frame.width;
+    return { x, y, inside, time: frame.time(x), row: frame.row(y) };
+  }
+  paint() {
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    const { canvas, frame } = this;
+    const { state } = this.store;
+    const pen = canvas.getContext("2d");
+    if (!pen || frame.width <= 0 || !frame.height) return;
+    const [width, height] = [frame.fullWidth, frame.height].map((n) => Math.round(n * frame.ratio));
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
+    pen.clearRect(0, 0, width, height);
+    if (!state.scene) return;
+    pen.save();
+    pen.scale(frame.ratio, frame.ratio);
+    pen.font = `11px ${state.theme.font}`;
+    pen.textBaseline = "middle";
+    this.painter(pen, frame, state.scene, state);
+    pen.restore();
+  }
+};
+
+// src/draw/axes.ts
+var TIME_STEPS = [
+  0.01,
+  0.02,
+  0.05,
+  0.1,
+  0.2,
+  0.5,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  900,
+  1800,
+  3600,
+  7200
+];
+var HZ_TICKS = [
+  1e3,
+  4e3,
+  2e3,
+  8e3,
+  16e3,
+  500,
+  250,
+  32e3,
+  64e3,
+  6e3,
+  12e3,
+  2e4,
+  3e3,
+  100,
+  0
+];
+function axisLabel(pen, colour, text, y) {
+  pen.fillStyle = colour;
+  pen.textAlign = "right";
+  pen.fillText(text, LEFT - 8, y);
+}
+function timeAxis(top) {
+  return (pen, frame, _scene, { theme }) => {
+    const [start, end] = frame.range;
+    const step = TIME_STEPS.find((s) => s / (end - start) * frame.width >= 64) ?? 14400;
+    const digits = step < 0.1 ? 2 : step < 1 ? 1 : 0;
+    pen.fillStyle = theme.faint;
+    pen.textAlign = "center";
+    for (let i = Math.ceil(start / step - 1e-9); i * step <= end + 1e-9; i++) {
+      const x = frame.x(i * step);
+      const text = time(Math.abs(i * step), digits, end >= 100);
+      pen.fillRect(frame.snap(x), top, 1, 4);
+      const half = pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(x, frame.fullWidth - half), top + 13);
+    }
+  };
+}
+var frequencyAxis = (pen, frame, scene, { theme }) => {
+  const taken = [4];
+  axisLabel(pen, theme.faint, "Hz", 6);
+  for (const hz of HZ_TICKS) {
+    const y = frame.y(scene.row(hz));
+    if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
+    taken.push(y);
+    axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
+    pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
+  }
+};
+
+// src/draw/strips.ts
+function extent(frame, scene, span) {
+  const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
+  return [from, to];
+}
+var probabilities = (pen, frame, scene, state) => {
+  const { theme } = state;
+  axisLabel(pen, theme.faint, "p", frame.height / 2);
+  frame.clip(pen);
+  const chosen = touched(state);
+  pen.textAlign = "center";
+  for (const span of scene.within(frame.range)) {
+    const [from, to] = extent(frame, scene, span);
+    const result = scene.results.get(span.index);
+    const filled = frame.snap(frame.height * (result?.p_original ?? 0));
+    const roomy = to - from > 30;
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
+    pen.fillRect(from + 1, 0, to - from - 1, frame.height);
+    pen.globalAlpha = roomy ? 0.26 : 0.7;
+    pen.fillRect(from + 1, frame.height - filled, to - from - 1, filled);
+    pen.globalAlpha = 1;
+    if (!result || !roomy) continue;
+    const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];
+    const p = probability(result.p_original);
+    const text = [[p, ...result.flags].join(" \xB7 "), p].find(
+      (candidate) => pen.measureText(candidate).width < right - left - 4
+    );
+    pen.fillStyle = theme.ink;
+    if (text) pen.fillText(text, (left + right) / 2, frame.height / 2 + 0.5);
+  }
+};
+function barSlots(frame, scene) {
+  return scene.within(frame.range).flatMap((span) => {
+    const [from, to] = extent(frame, scene, span);
+    const features = scene.features([span]);
+    const width = (to - from) / Math.max(features.length + 1, 8);
+    const first = (from + to - width * features.length) / 2;
+    return features.map(({ id }, i) => ({ id, x: first + i * width, width }));
+  });
+}
+var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
+  const y = (value) => frame.snap(frame.height / 2 - value * (frame.height / 2 - 8));
+  for (const value of [1, 0, -1]) {
+    axisLabel(pen, theme.faint, ["\u22121", "0", "+1"][value + 1], y(value));
+    pen.fillStyle = theme.line;
+    pen.fillRect(LEFT, y(value), frame.width, 1);
+  }
+  frame.clip(pen);
+  for (const span of scene.within(frame.range)) {
+    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
+  }
+  for (const { id, x, width } of barSlots(frame, scene)) {
+    const value = scene.feature(id)?.tint[score] ?? 0;
+    const chosen = includes(selected, id) || hover !== null && includes([hover], id);
+    const [top, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
+    pen.fillStyle = css(influenceColour(value), chosen || !selected.length ? 1 : 0.55);
+    pen.fillRect(x + width * 0.1, top, width * 0.8, height);
+    pen.strokeStyle = theme.ink;
+    if (chosen) pen.strokeRect(x + width * 0.1, top, width * 0.8, height);
+  }
+};
+var OVERVIEW_HEIGHT = 34;
+var overview = (pen, frame, scene, state) => {
+  const { theme, overview: known } = state;
+  const height = known ? OVERVIEW_HEIGHT : frame.height;
+  pen.fillStyle = theme.line;
+  pen.globalAlpha = 0.45;
+  pen.fillRect(LEFT, 0, frame.width, height);
+  if (known) {
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = 0.12;
+    pen.fillRect(LEFT, 0, frame.width * known.progress, height);
+    pen.globalAlpha = 0.85;
+    const peaks = floats(known.peaks);
+    const width2 = frame.width / peaks.length;
+    pen.beginPath();
+    for (const [i, p] of peaks.entries()) {
+      pen.rect(LEFT + i * width2, height * (1 - p), Math.max(width2, 1), height * p);
+    }
+    pen.fill();
+    pen.globalAlpha = 1;
+    axisLabel(pen, theme.faint, "p", height / 2);
+    timeAxis(height)(pen, frame, scene, state);
+  }
+  const [from, to] = visible(state).map((time2) => frame.x(time2));
+  const width = Math.max(to - from, 6);
+  const window2 = [(from + to - width) / 2, 0.75, width, height - 1.5];
+  pen.fillStyle = pen.strokeStyle = known ? theme.ink : theme.faint;
+  pen.globalAlpha = known ? 0.12 : 0.6;
+  pen.fillRect(...window2);
+  pen.globalAlpha = 1;
+  pen.lineWidth = 1.5;
+  if (known) pen.strokeRect(...window2);
+};
+
+// src/parts/overview.ts
+function overview2({ store }) {
+  const whole = (state) => state.sheet?.limits ?? visible(state);
+  const surface = new Surface(store, "map", ["overview"], overview, whole);
+  surface.canvas.title = "Click or drag to move the view";
+  surface.canvas.addEventListener("pointerdown", (down) => {
+    const move = (event) => centre(store, surface.locate(event).time);
+    move(down);
+    drag(down, move);
+  });
+  const moments = h("div.moments");
+  const element = h("div.overview", {}, moments, surface.canvas);
+  store.watch(["overview", "view_range", "sheet"], (state) => {
+    const [[start, end], [low, high]] = [visible(state), whole(state)];
+    element.classList.toggle("aw-long", state.overview !== null);
+    element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
+  });
+  let listed = "";
+  const progress = h("span.faint");
+  store.watch(["overview"], ({ overview: known }) => {
+    progress.textContent = known && known.progress < 1 ? `${percent(known.progress)} scanned` : "";
+    const listing = JSON.stringify([known?.label, known?.moments]);
+    if (listing === listed) return;
+    listed = listing;
+    const jumps = (known?.moments ?? []).map(({ time_s, p }) => {
+      const jump = button(time(time_s, 0, true), () => centre(store, time_s));
+      jump.append(" ", h("span.faint", {}, probability(p)));
+      jump.dataset.key = String(time_s);
+      return jump;
+    });
+    fill(moments, known && h("span.caption", {}, `Strongest ${known.label}`), ...jumps, progress);
+  });
+  return element;
+}
+
+// src/shapes.ts
+function trace(map, frames, [first, stop], count) {
+  const bands = map.length / frames;
+  const width = stop - first;
+  const at = (x, y) => x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
+  const shapes = Array.from({ length: count }, () => ({
+    edges: [],
+    columns: [stop, first],
+    rows: [bands, 0],
+    area: 0,
+    anchor: [first, 0]
+  }));
+  const extend = (id, x0, y0, x1, y1) => {
+    const edges = shapes[id - 1]?.edges;
+    if (!edges) return;
+    const n = edges.length;
+    const straight = x0 === x1 ? edges[n - 4] === x0 : edges[n - 3] === y0;
+    if (straight && edges[n - 2] === x0 && edges[n - 1] === y0) edges.splice(n - 2, 2, x1, y1);
+    else edges.push(x0, y0, x1, y1);
+  };
+  for (let y = 0; y <= bands; y++) {
+    for (let x = first; x < stop; x++) {
+      if (at(x, y) === at(x, y - 1)) continue;
+      extend(at(x, y), x, y, x + 1, y);
+      extend(at(x, y - 1), x, y, x + 1, y);
+    }
+  }
+  for (let x = first; x <= stop; x++) {
+    for (let y = 0; y < bands; y++) {
+      if (at(x, y) === at(x - 1, y)) continue;
+      extend(at(x, y), x, y, x, y + 1);
+      extend(at(x - 1, y), x, y, x, y + 1);
+    }
+  }
+  const side = new Uint16Array(bands * width);
+  const largest = new Uint16Array(count);
+  for (let y = 0; y < bands; y++) {
+    for (let x = first; x < stop; x++) {
+      const id = at(x, y);
+      const shape = shapes[id - 1];
+      if (!shape) continue;
+      const i = y * width + x - first;
+      const inner = at(x - 1, y) === id && at(x, y - 1) === id && at(x - 1, y - 1) === id;
+      side[i] = inner ? 1 + Math.min(side[i - 1], side[i - width], side[i - width - 1]) : 1;
+      if (side[i] > largest[id - 1]) {
+        largest[id - 1] = side[i];
+        shape.anchor = [x + 1 - side[i] / 2, y + 1 - side[i] / 2];
+      }
+      shape.area += 1 / side.length;
+      shape.columns[0] = Math.min(shape.columns[0], x);
+      shape.columns[1] = Math.max(shape.columns[1], x + 1);
+      shape.rows[0] = Math.min(shape.rows[0], y);
+      shape.rows[1] = y + 1;
+    }
+  }
+  for (const shape of shapes) {
+    const { columns, rows, area } = shape;
+    const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;
+    if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
+  }
+  return shapes;
+}
+
+// src/scene.ts
+var Scene = class {
+  constructor(sheet, snapshot) {
+    this.sheet = sheet;
+    [this.bands, this.frames] = sheet.levels.shape;
+    this.levels = bytes(sheet.levels);
+    this.snapshot = snapshot?.sheet === sheet.id ? snapshot : null;
+    this.featureMap = this.snapshot ? bytes(this.snapshot.feature_map) : new Uint8Array(this.levels.length);
+    this.results = new Map(this.snapshot?.patches.map((patch) => [patch.index, patch]));
+  }
+  sheet;
+  bands;
+  frames;
+  levels;
+  featureMap;
+  snapshot;
+  results;
+  traced = /* @__PURE__ */ new Map();
+  time(column2) {
+    return this.sheet.start_s + column2 * this.sheet.step_s;
+  }
+  column(time2) {
+    return (time2 - this.sheet.start_s) / this.sheet.step_s;
+  }
+  hz(row) {
+    const edges = this.sheet.edges_hz;
+    const below = clamp(Math.floor(row), 0, this.bands - 1);
+    return edges[below] + (row - below) * (edges[below + 1] - edges[below]);
+  }
+  row(hz) {
+    const edges = this.sheet.edges_hz;
+    const below = clamp(
+      edges.findLastIndex((edge) => edge <= hz),
+      0,
+      this.bands - 1
+    );
+    return below + (hz - edges[below]) / (edges[below + 1] - edges[below]);
+  }
+  span(patch) {
+    return this.sheet.patches[patch - this.sheet.patches[0].index];
+  }
+  times({ columns }) {
+    return [this.time(columns[0]), this.time(columns[1])];
+  }
+  spanAt(time2) {
+    const column2 = this.column(time2);
+    return this.sheet.patches.find(({ columns }) => columns[0] <= column2 && column2 < columns[1]);
+  }
+  within([start, end]) {
+    const [first, last] = [this.column(start), this.column(end)];
+    return this.sheet.patches.filter(({ columns }) => columns[1] > first && columns[0] < last);
+  }
+  featureAt(time2, row) {
+    const span = this.spanAt(time2);
+    if (!span || row < 0 || row >= this.bands) return null;
+    const id = this.featureMap[Math.floor(row) * this.frames + Math.floor(this.column(time2))];
+    return id ? [span.index, id] : null;
+  }
+  feature([patch, id]) {
+    return this.results.get(patch)?.features[id - 1];
+  }
+  /** Every scored feature of `spans`, with its scores. */
+  features(spans = this.sheet.patches) {
+    return spans.flatMap(({ index }) => {
+      const patch = this.results.get(index);
+      if (!patch) return [];
+      return patch.features.map((scores, i) => ({
+        id: [index, i + 1],
+        patch,
+        scores
+      }));
+    });
+  }
+  shapes(patch) {
+    const [span, result] = [this.span(patch), this.results.get(patch)];
+    if (!span || !result) return [];
+    const shapes = this.traced.get(patch) ?? trace(this.featureMap, this.frames, span.columns, result.features.length);
+    this.traced.set(patch, shapes);
+    return shapes;
+  }
+  shape([patch, id]) {
+    return this.shapes(patch)[id - 1];
+  }
+};
+
+// src/store.ts
+var CONTROLS = [
+  "method",
+  "coi",
+  "max_features",
+  "perturbation",
+  "k",
+  "clip",
+  "selected",
+  "box",
+  "view_range",
+  "overlay",
+  "opacity",
+  "score",
+  "picture",
+  "group"
+];
+var PUBLISHED = [
+  "catalog",
+  "status",
+  "sheet",
+  "snapshot",
+  "sound",
+  "effect",
+  "overview"
+];
+var SETTLE_MS = 90;
+var Store = class {
+  constructor(model, signal) {
+    this.model = model;
+    this.signal = signal;
+    const local = {
+      scene: null,
+      hover: null,
+      draft: null,
+      mode: "only",
+      scope: "patch",
+      loop: false,
+      boost: false,
+      playback: "stopped",
+      playhead: null,
+      notice: null,
+      theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" }
+    };
+    this.state = local;
+    for (const key of CONTROLS) this.follow(key, key);
+    for (const key of PUBLISHED) this.follow(key, `_${key}`);
+    this.flush();
+  }
+  model;
+  signal;
+  state;
+  watchers = [];
+  changed = /* @__PURE__ */ new Set();
+  unsent = {};
+  timer = 0;
+  follow(key, trait) {
+    const read = () => {
+      if (!(key in this.unsent)) this.update({ [key]: this.model.get(trait) ?? null });
+    };
+    read();
+    this.model.on(`change:${trait}`, read);
+    this.onClose(() => this.model.off(`change:${trait}`, read));
+  }
+  onClose(action) {
+    this.signal.addEventListener("abort", action);
+  }
+  /** Run now, and again after each batch of changes that touches one of `keys`. */
+  watch(keys, run) {
+    this.watchers.push({ keys, run });
+    run(this.state);
+  }
+  /** Change this view only. */
+  update(changes) {
+    for (const [key, value] of Object.entries(changes)) {
+      const old = this.state[key];
+      if (old === value || Array.isArray(value) && same(old, value)) continue;
+      Object.assign(this.state, { [key]: value });
+      if (!this.changed.size) queueMicrotask(() => this.flush());
+      this.changed.add(key);
+    }
+  }
+  /** Change controls here and in the kernel. */
+  set(changes) {
+    this.update(changes);
+    const all = { ...this.unsent, ...changes };
+    this.unsent = {};
+    for (const [key, value] of Object.entries(all)) this.model.set(key, value);
+    this.model.save_changes();
+  }
+  /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
+  slide(changes) {
+    this.update(changes);
+    Object.assign(this.unsent, changes);
+    this.timer ||= window.setTimeout(() => {
+      this.timer = 0;
+      if (!this.signal.aborted) this.set({});
+    }, SETTLE_MS);
+  }
+  flush() {
+    const { changed, state } = this;
+    this.changed = /* @__PURE__ */ new Set();
+    if (changed.has("sheet") || changed.has("snapshot")) {
+      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
+      changed.add("scene");
+    }
+    if (this.signal.aborted) return;
+    for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
+  }
+};
+function currentEffect({ effect, scene, selected, box }) {
+  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box], [selected, box]);
+  return current ? effect : null;
+}
+
+// src/draw/picture.ts
+function levelsFor(scene, state) {
+  if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
+  const effect = state.picture === "perturbed" ? currentEffect(state) : null;
+  if (!effect?.levels) return scene.levels;
+  const [levels, piece, width] = [
+    scene.levels.slice(),
+    bytes(effect.levels),
+    effect.levels.shape[1]
+  ];
+  for (let row = 0; row < scene.bands; row++) {
+    levels.set(piece.subarray(row * width, (row + 1) * width), row * scene.frames + effect.column);
+  }
+  return levels;
+}
+function picture(scene, state) {
+  const { overlay, opacity, score } = state;
+  const { bands, frames, featureMap } = scene;
+  const levels = levelsFor(scene, state);
+  const image2 = new ImageData(frames, bands);
+  const pixels = new Uint32Array(image2.data.buffer);
+  const bare = overlay === "plain" ? PLAIN_RAMP : tintedRamp(NIGHT, 0);
+  for (const { index, columns } of scene.sheet.patches) {
+    const features = overlay === "plain" ? [] : scene.results.get(index)?.features ?? [];
+    const ramps = features.map(
+      ({ tint }, i) => overlay === "features" ? tintedRamp(featureColour(i + 1), opacity) : influenceRamp(tint[score], opacity)
+    );
+    ramps.unshift(bare);
+    for (let row = 0; row < bands; row++) {
+      const [from, to] = [row * frames, (bands - 1 - row) * frames];
+      for (let x = columns[0]; x < columns[1]; x++) {
+        pixels[to + x] = (ramps[featureMap[from + x]] ?? bare)[levels[from + x]];
+      }
+    }
+  }
+  const canvas = new OffscreenCanvas(frames, bands);
+  canvas.getContext("2d")?.putImageData(image2, 0, 0);
+  return canvas;
+}
+
+// src/draw/spectrogram.ts
+function outline(pen, frame, scene, shapes, colour, px) {
+  const thickness = Math.max(1, Math.round(px * frame.ratio)) / frame.ratio;
+  const half = thickness / 2;
+  const left = frame.x(scene.time(0)) - half;
+  const cell = frame.x(scene.time(1)) - half - left;
+  pen.fillStyle = colour;
+  for (const { edges } of shapes) {
+    for (let i = 0; i < edges.length; i += 4) {
+      const x0 = frame.snap(left + edges[i] * cell);
+      const x1 = frame.snap(left + edges[i + 2] * cell);
+      const y0 = frame.snap(frame.y(edges[i + 1]) - half);
+      const y1 = frame.snap(frame.y(edges[i + 3]) - half);
+      if (edges[i] === edges[i + 2]) pen.fillRect(x0, y1, thickness, y0 - y1 + thickness);
+      else pen.fillRect(x0, y0, x1 - x0 + thickness, thickness);
+    }
+  }
+}
+function highlight(pen, frame, scene, features, px) {
+  const shapes = features.flatMap((id) => scene.shape(id) ?? []);
+  outline(pen, frame, scene, shapes, css(NIGHT, 0.45), px + 2);
+  outline(pen, frame, scene, shapes, "#fff", px);
+}
+function rectangle(frame, scene, [start, end, low, high]) {
+  const [x, y] = [frame.snap(frame.x(start)), frame.snap(frame.y(scene.row(high)))];
+  return [x, y, frame.snap(frame.x(end)) - x, frame.snap(frame.y(scene.row(low))) - y];
+}
+function badge(pen, text, x, y) {
+  const width = pen.measureText(text).width + 8;
+  pen.fillStyle = css(NIGHT, 0.72);
+  pen.beginPath();
+  pen.roundRect(x - width / 2, y - 8, width, 16, 8);
+  pen.fill();
+  pen.fillStyle = "#fff";
+  pen.textAlign = "center";
+  pen.fillText(text, x, y + 0.5);
+}
+function spectrogram(image2) {
+  return (pen, frame, scene, state) => {
+    frequencyAxis(pen, frame, scene, state);
+    frame.clip(pen);
+    pen.fillStyle = css(NIGHT);
+    pen.fillRect(LEFT, 0, frame.width, frame.height);
+    const [left, right] = [frame.x(scene.time(0)), frame.x(scene.time(scene.frames))];
+    const cell = (right - left) / scene.frames;
+    pen.imageSmoothingEnabled = cell * frame.ratio < 1;
+    pen.drawImage(image2(scene, state), left, 0, right - left, frame.height);
+    const spans = scene.within(frame.range);
+    if (state.overlay !== "plain" && cell > 0.45) {
+      const shapes = spans.flatMap(({ index }) => scene.shapes(index));
+      outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
+    }
+    for (const span of spans) {
+      const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
+      if (!scene.results.has(span.index)) {
+        pen.fillStyle = css(NIGHT, 0.4);
+        pen.fillRect(from, 0, to - from, frame.height);
+      }
+      pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
+      if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
+    }
+    const inView = scene.features(spans).map(({ id }) => id);
+    const selected = inView.filter((id) => includes(state.selected, id));
+    highlight(pen, frame, scene, selected, cell > 0.45 ? 1.5 : 1);
+    for (const id of state.overlay === "features" ? inView : []) {
+      const shape = scene.shape(id);
+      if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
+      const y = Math.min(Math.max(frame.y(shape.anchor[1]), 9), frame.height - 9);
+      badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
+    }
+    if (state.picture === "perturbed" && !hasSelection(state)) {
+      badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);
+    }
+  };
+}
+var marks = (pen, frame, scene, { hover, box, draft, playhead }) => {
+  frame.clip(pen);
+  if (hover) highlight(pen, frame, scene, [hover], 1);
+  const shown = draft ?? box;
+  if (shown) {
+    const area = rectangle(frame, scene, shown);
+    pen.strokeStyle = css(NIGHT, 0.7);
+    pen.lineWidth = 4;
+    pen.strokeRect(...area);
+    pen.strokeStyle = "#fff";
+    pen.lineWidth = 2;
+    pen.setLineDash(draft ? [5, 4] : []);
+    pen.strokeRect(...area);
+  }
+  if (playhead !== null) {
+    pen.fillStyle = css(NIGHT, 0.5);
+    pen.fillRect(frame.x(playhead) - 2, 0, 4, frame.height);
+    pen.fillStyle = "#ffd75e";
+    pen.fillRect(frame.x(playhead) - 1, 0, 2, frame.height);
+  }
+};
+
+// src/parts/hover-card.ts
+var WIDTH = 216;
+var GAP = 18;
+function hoverCard(store, surface) {
+  const element = h("div.card", { role: "status", hidden: true });
+  let pointer = null;
+  const move = () => {
+    const { scene, hover } = store.state;
+    const shape = hover && scene?.shape(hover);
+    if (!scene || !shape) return;
+    const { frame } = surface;
+    const [from, to] = scene.times(shape).map((time2) => frame.x(time2));
+    const [left, right] = pointer ? [pointer.x, pointer.x] : [from, to];
+    const x = right + GAP + WIDTH < frame.fullWidth ? right + GAP : left - GAP - WIDTH;
+    const share = clamp((pointer?.y ?? frame.y(shape.anchor[1])) / frame.height, 0.04, 0.96);
+    const y = `calc(${Math.round(share * frame.height)}px - ${Math.round(share * 100)}%)`;
+    element.style.transform = `translate(${Math.round(Math.max(x, 0))}px, ${y})`;
+  };
+  store.watch(["hover", "scene", "score"], ({ hover, scene, score }) => {
+    const [feature, patch] = hover ? [scene?.feature(hover), scene?.results.get(hover[0])] : [];
+    element.hidden = !feature;
+    if (!hover || !scene || !feature || !patch) return;
+    const value = feature.tint[score];
+    fill(
+      element,
+      h("strong", {}, swatch(value), `${verdict(value)} ${scene.snapshot?.label}`),
+      h("div.faint", {}, [featureName(hover), ...patch.flags].join(" \xB7 ")),
+      scoreList(patch.p_original, feature, patch),
+      h("div.faint", {}, place(bounds(scene, hover)))
+    );
+    move();
+  });
+  const pointAt = (point) => {
+    pointer = point;
+    move();
+  };
+  return { element, pointAt };
+}
+
+// src/parts/plot.ts
+var PICTURE_KEYS = ["scene", "overlay", "opacity", "score", "picture", "effect"];
+function plot(context) {
+  const { store, listener, selector } = context;
+  let image2 = null;
+  const keys = [...PICTURE_KEYS, "selected", "box"];
+  store.watch(keys, () => {
+    image2 = null;
+  });
+  const painter = spectrogram((scene, state) => {
+    image2 ??= picture(scene, state);
+    return image2;
+  });
+  const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
+    painter(pen, frame, scene, state);
+    base.canvas.dataset.painted = `${scene.snapshot?.request}:${scene.results.size}`;
+  });
+  const top = new Surface(store, "marks", ["hover", "box", "draft", "playhead"], marks);
+  const card = hoverCard(store, top);
+  const label = "Spectrogram. Arrow keys move between features, Enter selects, Space plays.";
+  const area = h(
+    "div.plot",
+    { tabindex: 0, role: "application", "aria-label": label },
+    base.canvas,
+    top.canvas,
+    card.element
+  );
+  followPointer(context, area, top, card.pointAt);
+  followKeys(context, area);
+  const ruler = new Surface(store, "ruler", [], timeAxis(0));
+  ruler.canvas.title = "Click or drag to seek";
+  ruler.canvas.addEventListener("pointerdown", (down) => {
+    const seek = (event) => listener.seek(ruler.locate(event).time);
+    seek(down);
+    drag(down, seek);
+  });
+  const strip = new Surface(store, "probabilities", ["selected", "box"], probabilities);
+  strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
+  strip.canvas.addEventListener("click", (event) => {
+    const span = store.state.scene?.spanAt(strip.locate(event).time);
+    if (span) selector.patch(span.index, adds(event));
+  });
+  const element = h("div.timeline", {}, area, ruler.canvas, strip.canvas);
+  followWheel(store, element, top);
+  return element;
+}
+function canvasBars({ store, selector }) {
+  const surface = new Surface(store, "canvas-bars", ["score", "selected", "hover"], bars);
+  const under = (event) => {
+    const { x } = surface.locate(event);
+    const slots = store.state.scene ? barSlots(surface.frame, store.state.scene) : [];
+    return slots.find((slot) => slot.x <= x && x < slot.x + slot.width)?.id ?? null;
+  };
+  const { canvas } = surface;
+  canvas.addEventListener("pointermove", (event) => store.update({ hover: under(event) }));
+  canvas.addEventListener("pointerleave", () => store.update({ hover: null }));
+  canvas.addEventListener("click", (event) => {
+    const id = under(event);
+    selector.choose(id ? [id] : [], adds(event));
+  });
+  followWheel(store, canvas, surface);
+  return canvas;
+}
+function hearBars({ root, store, listener }) {
+  let clicked = -Infinity;
+  const note = ({ target }) => {
+    const figure = target instanceof Element ? target.closest(".aw-bars") : null;
+    if (!figure?.closest(".aw-explorer")?.contains(root)) return;
+    listener.prepare();
+    clicked = performance.now();
+  };
+  addEventListener("click", note, { capture: true, signal: store.signal });
+  store.watch(["selected"], ({ selected }) => {
+    if (selected.length && performance.now() - clicked < 3e3) listener.audition();
+    clicked = -Infinity;
+  });
+}
+
+// src/parts/readout.ts
+function line(name, ...rest) {
+  return h("div.line", {}, h("strong", {}, name), " ", ...rest);
+}
+function lines(state) {
+  const { scene, selected, box, catalog } = state;
+  if (!scene || !hasSelection(state)) {
+    const more = catalog.has_model ? " Drag a box to score any region." : "";
+    return [h("div.line.faint", {}, `Click a feature to hear it. Shift-click adds more.${more}`)];
+  }
+  if (!box && selected.length === 1) {
+    const [id] = selected;
+    const [feature, patch] = [scene.feature(id), scene.results.get(id[0])];
+    if (!feature || !patch) return [line(featureName(id))];
+    const where = h("span.faint", {}, place(bounds(scene, id)));
+    return [line(featureName(id), scoreList(patch.p_original, feature, patch), where)];
+  }
+  const name = box ? `Box ${place(box)}` : `${selected.length} features together`;
+  const effect = currentEffect(state);
+  if (!effect?.patches.length) {
+    const why = catalog.has_model ? "Asking the model\u2026" : "A joint score needs the model.";
+    return [line(name, h("span.faint", {}, effect?.message || why))];
+  }
+  const scored = effect.patches.map((patch) => ({
+    title: `in patch ${patch.index}`,
+    list: scoreList(patch.p_original, patch, scene.results.get(patch.index))
+  }));
+  if (scored.length === 1) return [line(`${name} ${scored[0].title}`, scored[0].list)];
+  return [
+    line(name),
+    ...scored.map(({ title, list }) => h("div.line", {}, h("span.faint", {}, title), " ", list))
+  ];
+}
+function readout({ store }) {
+  const element = h("div.readout", { role: "status", "aria-label": "Selection", tabindex: 0 });
+  store.watch(["scene", "selected", "box", "effect"], (state) => fill(element, ...lines(state)));
+  return element;
+}
+
+// src/parts/class-picker.ts
+var MOST_LISTED = 100;
+function chosenLabel({ coi, catalog, snapshot }) {
+  return (typeof coi === "number" ? catalog.labels[coi] : coi) ?? snapshot?.label ?? "";
+}
+function ranked({ catalog, snapshot }) {
+  return catalog.labels.map((label, i) => ({ label, p: snapshot?.probabilities[i] ?? 0 })).sort((a, b) => b.p - a.p);
+}
+function classPicker(store) {
+  const id = uniqueId();
+  const list = h("ul.options", {
+    id,
+    role: "listbox",
+    "aria-label": "Classes",
+    hidden: true,
+    tabindex: -1
+  });
+  const input = h("input.input", {
+    type: "text",
+    role: "combobox",
+    autocomplete: "off",
+    spellcheck: "false",
+    placeholder: "Search classes",
+    "aria-autocomplete": "list",
+    "aria-controls": id,
+    "aria-expanded": false
+  });
+  let [matches, active] = [[], 0];
+  const activate = (index) => {
+    active = clamp(index, 0, matches.length - 1);
+    for (const [i, option] of [...list.children].entries()) {
+      option.setAttribute("aria-selected", String(i === active));
+    }
+    list.children[active]?.scrollIntoView({ block: "nearest" });
+    input.setAttribute("aria-activedescendant", `${id}-${Math.max(active, 0)}`);
+  };
+  const close = () => {
+    list.hidden = true;
+    input.setAttribute("aria-expanded", "false");
+    input.removeAttribute("aria-activedescendant");
+    input.value = chosenLabel(store.state);
+  };
+  const choose = (coi) => {
+    if (coi !== void 0) store.set({ coi });
+    close();
+    input.select();
+  };
+  const open = (query) => {
+    const text = query.trim().toLowerCase();
+    const closeness = (label) => Number(label.toLowerCase() === text) + Number(label.toLowerCase().startsWith(text));
+    const found = ranked(store.state).filter(({ label }) => text.split(/\s+/).every((word) => label.toLowerCase().includes(word))).sort((a, b) => closeness(b.label) - closeness(a.label));
+    const shown = found.slice(0, MOST_LISTED);
+    matches = shown.map(({ label }) => label);
+    const options = shown.map(
+      ({ label, p }, i) => h(
+        "li",
+        { id: `${id}-${i}`, role: "option", click: () => choose(label) },
+        h("span.name", {}, label),
+        h("span.faint", {}, probability(p))
+      )
+    );
+    const more = found.length - shown.length;
+    const remark = more ? `Type to search ${more} more` : !found.length && "No class matches";
+    const last = { id: `${id}-${shown.length}`, role: "option", "aria-disabled": true };
+    fill(list, ...options, remark && h("li.faint", last, remark));
+    list.hidden = false;
+    input.setAttribute("aria-expanded", "true");
+    activate(text ? 0 : matches.indexOf(chosenLabel(store.state)));
+  };
+  input.addEventListener("click", () => {
+    if (!list.hidden) return;
+    input.select();
+    open("");
+  });
+  input.addEventListener("input", () => open(input.value));
+  input.addEventListener("blur", close);
+  input.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && list.hidden) open("");
+    else if (step) activate(active + step);
+    else if (event.key === "Enter" && !list.hidden) choose(matches[active]);
+    else if (event.key === "Escape") close();
+    else return;
+    event.preventDefault();
+  });
+  list.addEventListener("mousedown", (event) => event.preventDefault());
+  store.watch(["coi", "snapshot", "catalog"], (state) => {
+    input.disabled = !state.catalog.has_model;
+    if (list.hidden && input.value !== chosenLabel(state)) input.value = chosenLabel(state);
+  });
+  return h("div.picker", {}, input, list);
+}
+
+// src/parts/settings.ts
+function chooser(store, key) {
+  const select = h("select.input", { change: () => store.set({ [key]: select.value }) });
+  const choices = () => store.state.catalog[`${key}s`];
+  store.watch(["catalog"], ({ catalog }) => {
+    const options = choices().map(
+      ({ name, title, summary, unavailable }) => h(
+        "option",
+        { value: name, title: unavailable ?? summary, disabled: unavailable !== null },
+        unavailable ? `${title}: ${unavailable}` : title
+      )
+    );
+    fill(select, ...options);
+    select.disabled = !catalog.has_model;
+  });
+  store.watch(["catalog", key, "snapshot"], (state) => {
+    const value = state[key] ?? state.snapshot?.[key] ?? "";
+    if (select.value !== value) select.value = value;
+    select.title = choices().find(({ name }) => name === value)?.summary ?? "";
+  });
+  return select;
+}
+function settings({ store }) {
+  const most = h("input.slider", {
+    type: "range",
+    min: 2,
+    max: 32,
+    title: "Each patch is cut into 2 up to this many features; the cut with the widest spread is kept",
+    input: () => store.set({ max_features: most.valueAsNumber })
+  });
+  const count = h("span.count", { "aria-hidden": true });
+  store.watch(["max_features", "catalog"], ({ max_features, catalog }) => {
+    most.value = count.textContent = String(max_features);
+    most.disabled = !catalog.has_model;
+  });
+  return h(
+    "div.settings",
+    {},
+    field("Class", classPicker(store)),
+    field("Method", chooser(store, "method")),
+    field("Perturbation", chooser(store, "perturbation")),
+    field("Max features", most, count)
+  );
+}
+
+// src/parts/side.ts
+function meter(name, side, share) {
+  const bar = h("span");
+  bar.style[side] = `${100 * share}%`;
+  return h(`span.${name}`, {}, bar);
+}
+function topClasses({ store }) {
+  const [heading, list] = [h("div.caption"), h("div.classes")];
+  store.watch(["snapshot", "coi", "catalog", "overview"], (state) => {
+    heading.textContent = state.overview ? "Top classes in view" : "Top classes";
+  });
+  let listed = "";
+  store.watch(["snapshot", "coi", "catalog"], (state) => {
+    const top = state.snapshot ? ranked(state).slice(0, 5) : [];
+    const listing = JSON.stringify([top, chosenLabel(state)]);
+    if (listing === listed) return;
+    listed = listing;
+    const rows = top.map(
+      ({ label, p }) => h(
+        "button.class",
+        {
+          type: "button",
+          title: label,
+          disabled: !state.catalog.has_model,
+          "data-key": label,
+          "aria-pressed": label === chosenLabel(state),
+          click: () => store.set({ coi: label })
+        },
+        h("span.name", {}, label),
+        h("span.number", {}, probability(p)),
+        meter("meter", "width", p)
+      )
+    );
+    fill(list, ...rows);
+  });
+  return h("div", { role: "group", "aria-label": "Top classes" }, heading, list);
+}
+function focused(state) {
+  const { scene, selected } = state;
+  const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
+  const inView = (scene?.within(visible(state)) ?? []).flatMap(
+    (s) => scene?.results.get(s.index) ?? []
+  );
+  return scene?.results.get(index) ?? inView.sort((a, b) => b.p_original - a.p_original)[0];
+}
+function pins({ k, sheet }) {
+  if (typeof k !== "number") return { ...k };
+  return Object.fromEntries((sheet?.patches ?? []).map(({ index }) => [index, k]));
+}
+function pin(store, patch, k) {
+  const pinned = pins(store.state);
+  if (k === null) delete pinned[patch];
+  else pinned[patch] = k;
+  store.set({ k: Object.keys(pinned).length ? pinned : null });
+}
+function spreads({ store }) {
+  const element = h("div", { role: "group", "aria-label": "Spread for each k" });
+  let [shown, last] = ["", -1];
+  store.watch(["scene", "selected", "box", "k", "view_range"], (state) => {
+    const stay = !touched(state).length && last in pins(state);
+    const patch = stay && state.scene?.results.get(last) || focused(state);
+    const pinned = patch !== void 0 && patch.index in pins(state);
+    const showing = JSON.stringify([patch?.index, patch?.k, patch?.spreads, pinned]);
+    if (showing === shown) return;
+    shown = showing;
+    if (!patch) return fill(element);
+    last = patch.index;
+    const widest = Math.max(...patch.spreads.map(([, spread2]) => spread2), 1e-9);
+    const every = Math.ceil(patch.spreads.length / 11);
+    const columns = patch.spreads.map(([k, spread2], i) => {
+      const text = `k = ${k}, spread ${spread2.toFixed(2)}`;
+      return h(
+        "button.spread",
+        {
+          type: "button",
+          title: text,
+          disabled: !state.catalog.has_model,
+          "data-key": k,
+          "aria-label": text,
+          "aria-pressed": k === patch.k,
+          click: () => pin(store, patch.index, pinned && k === patch.k ? null : k)
+        },
+        meter("column", "height", spread2 / widest),
+        h("span", {}, i % every ? "" : String(k))
+      );
+    });
+    const spread = patch.spreads.find(([k]) => k === patch.k)?.[1] ?? 0;
+    const unpin = pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
+    const how = pinned ? "is pinned" : "spreads most";
+    fill(
+      element,
+      h("div.caption", {}, `Patch ${patch.index}: spread of nPIR by k`),
+      columns.length > 1 && h("div.spreads", {}, ...columns),
+      h(
+        "div.pin",
+        {},
+        patch.k > 1 ? `k = ${patch.k} ${how} (${spread.toFixed(2)})` : "One feature",
+        unpin
+      )
+    );
+  });
+  return element;
+}
+
+// src/sound/wav.ts
+function wav({ samples, sr }) {
+  const words = (...values) => new Uint32Array(values);
+  const halves = (...values) => new Uint16Array(values);
+  const size = samples.byteLength;
+  const format = [words(16), halves(3, 1), words(sr, sr * 4), halves(4, 32)];
+  const chunks = ["RIFF", words(36 + size), "WAVEfmt ", ...format, "data", words(size)];
+  return new Blob([...chunks, samples.slice()], { type: "audio/wav" });
+}
+
+// src/parts/upload.ts
+var CHUNK_BYTES = 1 << 20;
+var LONGEST_RECORDING_S = 600;
+async function attempt(store, action) {
+  try {
+    await action();
+    store.update({ notice: null });
+  } catch (error) {
+    store.update({ notice: { text: error.message, error: true } });
+  }
+}
+async function send({ store, channel }, file) {
+  const { name, size } = file;
+  const id = uniqueId();
+  let offset = 0;
+  do {
+    const text = `Sending ${name}: ${percent(size ? offset / size : 1)}`;
+    store.update({ notice: { text, error: false } });
+    const chunk = await file.slice(offset, offset + CHUNK_BYTES).arrayBuffer();
+    await channel.call({ type: "chunk", id, name, size, offset }, [chunk]);
+    offset += CHUNK_BYTES;
+  } while (offset < size);
+}
+function sendAll(context, files) {
+  return attempt(context.store, async () => {
+    for (const file of files) await send(context, file);
+  });
+}
+function opener(context) {
+  const { root, store } = context;
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    hidden: true,
+    "aria-label": "Audio files"
+  });
+  input.addEventListener("change", () => {
+    sendAll(context, [...input.files ?? []]);
+    input.value = "";
+  });
+  for (const type of ["dragover", "dragleave", "drop"]) {
+    root.addEventListener(type, (event) => {
+      if (!store.state.catalog.has_model || !event.dataTransfer?.types.includes("Files")) return;
+      event.preventDefault();
+      event.stopPropagation();
+      root.classList.toggle("aw-dropping", type === "dragover");
+      if (type === "drop") sendAll(context, [...event.dataTransfer.files]);
+    });
+  }
+  return [button("Open", () => input.click(), "Open audio files, or drop them here"), input];
+}
+async function microphone() {
+  const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
+  try {
+    return await navigator.mediaDevices.getUserMedia({ audio });
+  } catch (error) {
+    throw new Error(
+      `The microphone cannot be used (${error.message}). Allow it for this page, which must be served from localhost or over https.`
+    );
+  }
+}
+function recorder(context) {
+  const { store, listener } = context;
+  let stop = null;
+  let takes = 0;
+  const record = async () => {
+    listener.pause();
+    const stream = await microphone();
+    const media = new MediaRecorder(stream, { audioBitsPerSecond: 256e3 });
+    const recorded = new Promise((resolve) => {
+      media.ondataavailable = ({ data: data2 }) => resolve(data2);
+    });
+    const began = performance.now();
+    const tick = () => {
+      const seconds = (performance.now() - began) / 1e3;
+      element.textContent = `Stop ${time(seconds, 0, true)}`;
+      if (seconds >= LONGEST_RECORDING_S || store.signal.aborted) media.stop();
+    };
+    const timer = setInterval(tick, 200);
+    stop = () => media.stop();
+    media.start();
+    tick();
+    press(element, true);
+    const data = await recorded;
+    clearInterval(timer);
+    for (const track of stream.getTracks()) track.stop();
+    element.textContent = "Record";
+    press(element, false);
+    if (!store.signal.aborted) await send(context, new File([data], `Recording ${++takes}`));
+  };
+  const element = button("Record", async () => {
+    if (stop) return stop();
+    stop = () => {
+    };
+    await attempt(store, record);
+    stop = null;
+  });
+  element.classList.add("aw-record");
+  return element;
+}
+
+// src/parts/export.ts
+function image({ root, store }) {
+  const { theme, sheet, snapshot } = store.state;
+  const find = (name) => root.querySelector(`.aw-${name}`);
+  const strips = ["spectrogram", "ruler", "probabilities"].map(find);
+  const ratio = devicePixelRatio;
+  const top = Math.round(52 * ratio);
+  const height = strips.reduce((sum, strip) => sum + strip.height, top + 10 * ratio);
+  const canvas = new OffscreenCanvas(strips[0].width, height);
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = theme.paper;
+  pen.fillRect(0, 0, canvas.width, height);
+  strips.reduce((y, strip) => {
+    pen.drawImage(strip, 0, y);
+    return y + strip.height;
+  }, top);
+  pen.drawImage(find("marks"), 0, top);
+  pen.scale(ratio, ratio);
+  const room = canvas.width / ratio - LEFT - RIGHT;
+  const title = [sheet?.name, snapshot?.label, snapshot?.method, snapshot?.perturbation];
+  pen.fillStyle = theme.ink;
+  pen.font = `600 14px ${theme.font}`;
+  pen.fillText(title.join(" \xB7 "), LEFT, 22, room);
+  pen.font = `12px ${theme.font}`;
+  pen.fillText(snapshot?.sentence ?? "", LEFT, 41, room);
+  return canvas.convertToBlob();
+}
+function exporter(context) {
+  const { store, listener, channel } = context;
+  const item = (text, ending, make) => button(text, () => {
+    menu2.open = false;
+    summary.focus();
+    attempt(store, async () => {
+      const { sheet, snapshot } = store.state;
+      const stem = `${sheet?.name.replace(/\.\w+$/, "")}-${snapshot?.label}`;
+      const href = URL.createObjectURL(await make());
+      h("a", { href, download: stem.replace(/[^\p{L}\p{N}-]+/gu, "_") + ending() }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 6e4);
+    });
+  });
+  const sound = async () => {
+    const mixed = listener.render();
+    if (!mixed) throw new Error("The sound has not arrived yet. Play it once, then export it.");
+    return wav(mixed);
+  };
+  const page2 = async () => new Blob([await channel.call({ type: "html", id: uniqueId() })], { type: "text/html" });
+  const summary = h("summary.button", {}, "Export");
+  const items = h(
+    "div.options",
+    {},
+    item(
+      "Picture (PNG)",
+      () => ".png",
+      () => image(context)
+    ),
+    item("What you hear (WAV)", () => `-${listener.mode}.wav`, sound),
+    store.state.catalog.has_kernel && item("Interactive page (HTML)", () => ".html", page2)
+  );
+  const menu2 = h("details.menu", {}, summary, items);
+  const dismiss = (event) => {
+    const escaped = event instanceof KeyboardEvent && event.key === "Escape";
+    if (escaped || !event.composedPath().includes(menu2)) menu2.open = false;
+    if (escaped) summary.focus();
+  };
+  menu2.addEventListener("keydown", dismiss);
+  for (const type of ["pointerdown", "focusin"]) {
+    addEventListener(type, dismiss, { capture: true, signal: store.signal });
+  }
+  return menu2;
+}
+
+// src/parts/source.ts
+function source(context) {
+  const { store } = context;
+  const step = (by) => {
+    const { length } = store.state.catalog.clips;
+    store.set({ clip: (store.state.clip + by + length) % length });
+  };
+  const list = h("select.input", {
+    "aria-label": "Clip",
+    change: () => store.set({ clip: list.selectedIndex })
+  });
+  const stepper = h(
+    "div.stepper",
+    {},
+    iconButton("previous", "Previous clip", () => step(-1)),
+    list,
+    iconButton("next", "Next clip", () => step(1))
+  );
+  const [name, about] = [h("strong.name"), h("span.about")];
+  store.watch(["catalog"], ({ catalog: { clips } }) => {
+    fill(list, ...clips.map((clip) => h("option", {}, clip)));
+    stepper.hidden = clips.length < 2;
+    name.hidden = !stepper.hidden;
+  });
+  store.watch(["catalog", "clip", "sheet"], ({ catalog, clip, sheet }) => {
+    list.selectedIndex = clip;
+    name.textContent = name.title = catalog.clips[clip] ?? "";
+    const seconds = sheet?.duration_s ?? 0;
+    const length = sheet && time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0);
+    const facts = [length, catalog.classifier, catalog.description];
+    about.textContent = about.title = facts.filter(Boolean).join(" \xB7 ");
+  });
+  const inputs = store.state.catalog.has_model ? [...opener(context), recorder(context)] : [];
+  const actions = h("div.actions", {}, ...inputs, exporter(context));
+  return h("div.source", {}, name, stepper, about, actions);
+}
+
+// src/parts/status.ts
+function status({ root, store }) {
+  const sentence = h("p.sentence", { role: "status" });
+  const failure = h("p.failure", { role: "alert" });
+  const bar = h("span");
+  const progress = h("div.progress", { role: "progressbar", "aria-label": "Explaining" }, bar);
+  store.watch(["status", "snapshot", "notice"], ({ status: status2, snapshot, notice }) => {
+    root.dataset.state = status2.state;
+    root.dataset.request = String(status2.request);
+    root.classList.toggle("aw-stale", snapshot?.request !== status2.request);
+    const working = status2.state === "working";
+    const busy = notice && !notice.error ? notice.text : working && status2.message;
+    const error = notice?.error ? notice.text : status2.state === "error" && status2.message;
+    const current = snapshot?.request === status2.request && snapshot.sentence;
+    sentence.textContent = busy || current || "";
+    sentence.classList.toggle("aw-faint", Boolean(busy));
+    sentence.hidden = !sentence.textContent && Boolean(error);
+    failure.textContent = error || "";
+    failure.hidden = !error;
+    progress.ariaValueNow = String(Math.round(100 * status2.progress));
+    bar.style.width = `${Math.max(3, 100 * status2.progress)}%`;
+  });
+  let request = store.state.status.request;
+  store.watch(["status"], ({ status: status2, notice }) => {
+    if (status2.request !== request && notice?.error) store.update({ notice: null });
+    request = status2.request;
+  });
+  return h("div.status", {}, progress, failure, sentence);
+}
+function notes({ store }) {
+  const element = h("div.notes");
+  store.watch(
+    ["snapshot"],
+    ({ snapshot }) => fill(element, ...(snapshot?.notes ?? []).map((note) => h("p.flag", {}, note)))
+  );
+  return element;
+}
+
+// src/parts/table.ts
+var column = (name, key, text = (row) => signed(key(row))) => ({
+  name,
+  key,
+  text
+});
+var COLUMNS = [
+  column(
+    "Patch",
+    ({ id }) => id[0],
+    ({ id }) => String(id[0])
+  ),
+  column(
+    "Feature",
+    ({ id }) => id[1],
+    ({ id }) => String(id[1])
+  ),
+  column("nPIR", ({ scores }) => scores.npir),
+  column("nPIRP", ({ scores }) => scores.npirp),
+  column(
+    "p",
+    ({ scores }) => scores.p_perturbed,
+    (row) => change(row.patch.p_original, row.scores.p_perturbed)
+  ),
+  column("Log-odds drop", ({ scores }) => scores.log_odds_drop),
+  column(
+    "Time",
+    ({ box }) => box[0],
+    ({ box }) => times(box[0], box[1])
+  ),
+  column(
+    "Frequency",
+    ({ box }) => box[2],
+    ({ box }) => frequencies(box[2], box[3])
+  ),
+  column(
+    "Area",
+    ({ area }) => area,
+    ({ area }) => percent(area)
+  )
+];
+function table({ store, selector }) {
+  let [sorted, descending] = [COLUMNS[2], true];
+  let shown = [];
+  const [head, body] = [h("tr"), h("tbody")];
+  const grid = h(
+    "table",
+    { role: "grid", "aria-label": "Features", "aria-multiselectable": true },
+    h("thead", {}, head),
+    body
+  );
+  const element = h(
+    "details.fold",
+    { toggle: () => build() },
+    h("summary", {}, "Feature table"),
+    h("div.table", {}, grid)
+  );
+  const header = (one) => {
+    const click = () => {
+      [sorted, descending] = [one, one === sorted ? !descending : one.name in MEANINGS];
+      build();
+    };
+    const title = MEANINGS[one.name] ?? false;
+    const order = one !== sorted ? "none" : descending ? "descending" : "ascending";
+    const sorter = h("button", { type: "button", click, title, "data-key": one.name }, one.name);
+    return h("th", { scope: "col", "aria-sort": order }, sorter);
+  };
+  const line2 = (row, i) => {
+    const cells = COLUMNS.map(({ text }) => h("td", {}, text(row)));
+    cells[2].prepend(swatch(row.scores.npir));
+    const point = () => store.update({ hover: row.id });
+    const leave = () => store.update({ hover: null });
+    const keydown = (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (step) shown[i + step]?.[1].focus();
+      else if (event.key === "Enter" || event.key === " ") selector.choose([row.id], adds(event));
+      else return;
+      event.preventDefault();
+    };
+    const click = (event) => selector.choose([row.id], adds(event));
+    const events = {
+      click,
+      keydown,
+      pointerenter: point,
+      focus: point,
+      pointerleave: leave,
+      blur: leave
+    };
+    return h("tr", { tabindex: i ? -1 : 0, "data-key": String(row.id), ...events }, ...cells);
+  };
+  const mark = () => {
+    for (const [id, tr] of shown) tr.ariaSelected = String(includes(store.state.selected, id));
+  };
+  const build = () => {
+    const { scene } = store.state;
+    if (!element.open || !scene) return;
+    const rows = scene.features(scene.within(visible(store.state))).map((row) => ({
+      ...row,
+      box: bounds(scene, row.id),
+      area: scene.shape(row.id)?.area ?? 0
+    })).sort((a, b) => (sorted.key(a) - sorted.key(b)) * (descending ? -1 : 1));
+    shown = rows.map((row, i) => [row.id, line2(row, i)]);
+    fill(head, ...COLUMNS.map(header));
+    fill(body, ...shown.map(([, tr]) => tr));
+    mark();
+  };
+  let timer = 0;
+  store.watch(["scene"], build);
+  store.watch(["view_range"], () => {
+    clearTimeout(timer);
+    timer = window.setTimeout(build, 150);
+  });
+  store.watch(["selected"], mark);
+  return element;
+}
+
+// src/parts/toolbar.ts
+function menu(store, key, titles) {
+  const options = Object.entries(titles).map(
+    ([value, text]) => h("option", { value }, text)
+  );
+  const select = h(
+    "select.input",
+    { change: () => store.set({ [key]: select.value }) },
+    ...options
+  );
+  store.watch([key], (state) => {
+    select.value = state[key];
+  });
+  return select;
+}
+function toolbar({ store }) {
+  const overlay = segments(
+    store,
+    "overlay",
+    "Overlay",
+    [
+      ["influence", "Influence", "Tint each feature by how it bears on the class"],
+      ["features", "Features", "A colour and a number for each feature"],
+      ["plain", "Plain", "The spectrogram alone"]
+    ],
+    (overlay2) => store.set({ overlay: overlay2 })
+  );
+  const opacity = h("input.slider", {
+    type: "range",
+    min: 0,
+    max: 1,
+    step: 0.05,
+    input: () => store.slide({ opacity: opacity.valueAsNumber })
+  });
+  store.watch(["opacity", "overlay"], (state) => {
+    opacity.value = String(state.opacity);
+    opacity.disabled = state.overlay === "plain";
+  });
+  const score = menu(store, "score", { auto: "Auto", npir: "nPIR", log_odds: "Log-odds" });
+  score.title = "Auto shows nPIR, and log-odds in patches where the model is saturated";
+  const picture2 = menu(store, "picture", {
+    original: "Original",
+    perturbed: "Perturbed",
+    enhanced: "Enhanced"
+  });
+  picture2.title = "Perturbed shows what the model was given for the selection";
+  store.watch(["sheet"], ({ sheet }) => {
+    picture2.options[2].hidden = picture2.options[2].disabled = !sheet?.enhanced;
+  });
+  return h(
+    "div.toolbar",
+    {},
+    overlay,
+    field("Opacity", opacity),
+    field("Score", score),
+    field("Input", picture2),
+    group(
+      "Zoom",
+      iconButton("minus", "Zoom out", () => zoom(store, 2)),
+      iconButton("plus", "Zoom in", () => zoom(store, 0.5)),
+      iconButton("fit", "Zoom to fit", () => zoom(store, Infinity))
+    )
+  );
+}
+function legend({ store }) {
+  const title = h("span.name");
+  store.watch(["snapshot", "score"], ({ snapshot, score }) => {
+    const mixed = score === "auto" && snapshot?.patches.some(({ flags }) => flags.includes("saturated"));
+    const name = score === "log_odds" ? "Log-odds drop, squashed," : "nPIR";
+    const mean = snapshot?.finished ? snapshot.mean_npirp : null;
+    fill(
+      title,
+      `${name} per feature${mixed ? " (log-odds where saturated)" : ""}`,
+      mean !== null && ` \xB7 mean nPIRP ${signed(mean)}`
+    );
+  });
+  const ramp2 = h("span.ramp", { title: "From \u22121 through 0, neutral, to +1" }, "neutral");
+  const stops = [-1, -0.4, 0, 0, 0.4, 1].map((value) => css(influenceColour(value)));
+  ramp2.style.backgroundImage = `linear-gradient(90deg, ${stops})`;
+  return h("div.legend", {}, title, h("span.scale", {}, "opposes", ramp2, "supports"));
+}
+
+// src/parts/transport.ts
+var MODES = [
+  ["original", "Original", "The sound as it is (1)"],
+  ["only", "Only selection", "The selection alone (2)"],
+  ["perturbed", "Perturbed", "The sound with the selection perturbed, as it was scored (3)"]
+];
+function transport({ store, listener, channel }) {
+  const toggle = iconButton("play", "Play", () => listener.toggle());
+  toggle.classList.add("aw-play");
+  const clock = h("span.clock");
+  store.watch(["playback"], ({ playback }) => {
+    fill(toggle, icon(playback === "stopped" ? "play" : "pause"));
+    toggle.title = toggle.ariaLabel = playback === "stopped" ? "Play" : "Pause";
+  });
+  store.watch(["playhead", "playback", "sheet"], ({ playhead, playback, sheet }) => {
+    const text = playback === "waiting" ? "loading" : time(playhead ?? sheet?.start_s ?? 0, 1);
+    if (clock.textContent !== text) clock.textContent = text;
+  });
+  const modes = MODES.map(([mode, text, title]) => button(text, () => listener.play(mode), title));
+  store.watch(["mode", "selected", "box"], (state) => {
+    for (const [i, [mode]] of MODES.entries()) {
+      press(modes[i], listener.mode === mode);
+      modes[i].disabled = mode !== "original" && !hasSelection(state);
+    }
+  });
+  const scope = segments(
+    store,
+    "scope",
+    "What to play",
+    [
+      ["patch", "Patch", "Play the patches of the selection"],
+      ["clip", "Clip", "Play all that is explained"]
+    ],
+    (scope2) => store.update({ scope: scope2 })
+  );
+  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
+  store.watch(["loop"], (state) => press(loop, state.loop));
+  const boost = button(
+    "Boost",
+    () => store.update({ boost: !store.state.boost }),
+    "Raise a quiet selection to the level of the clip. Otherwise all modes play at one gain."
+  );
+  let pending = 0;
+  const showBoost = () => {
+    clearTimeout(pending);
+    pending = window.setTimeout(() => {
+      const db = listener.boostDb();
+      boost.textContent = db ? `Boost +${db} dB` : "Boost";
+    }, 30);
+    press(boost, store.state.boost);
+  };
+  store.watch(["boost", "selected", "box", "effect", "scene", "sound"], showBoost);
+  channel.addEventListener("part", showBoost, store);
+  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
+}
+function quickSelect({ store, selector }) {
+  const leaning = (text, sign) => {
+    const element = button(text, () => selector.choose(selector.leaning(sign)));
+    store.watch(["scene", "score", "view_range"], () => {
+      element.disabled = !selector.leaning(sign).length;
+    });
+    return element;
+  };
+  const clear = button("Clear", () => selector.clear(), "Clear the selection (Esc)");
+  store.watch(["selected", "box"], (state) => {
+    clear.disabled = !hasSelection(state);
+  });
+  return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);
+}
+
+// src/peers.ts
+var EVENT = "aebano-peer";
+function joinPeers({ root, store, listener }) {
+  let heard = {};
+  const tell = (news) => dispatchEvent(
+    new CustomEvent(EVENT, { detail: { from: root, group: store.state.group, ...news } })
+  );
+  const hear = (event) => {
+    const { from, group: group2, started, shared } = event.detail;
+    if (from === root) return;
+    if (started) listener.pause();
+    if (!shared || group2 !== store.state.group) return;
+    heard = { ...heard, ...shared };
+    if (shared.view_range === void 0) store.update(shared);
+    else store.slide({ view_range: shared.view_range });
+  };
+  addEventListener(EVENT, hear, store);
+  store.watch(["playback"], ({ playback }) => playback === "playing" && tell({ started: true }));
+  for (const key of ["view_range", "playhead"]) {
+    heard[key] = store.state[key];
+    store.watch([key], (state) => {
+      if (state.group && state[key] !== heard[key]) tell({ shared: { [key]: state[key] } });
+      delete heard[key];
+    });
+  }
+}
+
+// src/sound/limiter.ts
+var BLOCK_S = 8e-3;
+var RELEASE_PER_BLOCK = 1.25;
+function blocks(samples, size) {
+  const found = [];
+  for (let start = 0; start < samples.length; start += size) {
+    const stop = Math.min(start + size, samples.length);
+    let [peak, energy] = [0, 0];
+    for (let i = start; i < stop; i++) {
+      peak = Math.max(peak, Math.abs(samples[i]));
+      energy += samples[i] * samples[i];
+    }
+    found.push({ peak, rms: Math.sqrt(energy / size) });
+  }
+  return found;
+}
+function loudness(samples, sr) {
+  return blocks(samples, Math.ceil(BLOCK_S * sr)).reduce(
+    (a, b) => ({ peak: Math.max(a.peak, b.peak), rms: Math.max(a.rms, b.rms) }),
+    { peak: 0, rms: 0 }
+  );
+}
+function limit(samples, sr, ceiling) {
+  const size = Math.ceil(BLOCK_S * sr);
+  const allowed = blocks(samples, size).map(
+    ({ peak, rms }) => Math.min(1, ceiling.peak / peak, ceiling.rms / rms)
+  );
+  let from = allowed[0];
+  for (const [block, most] of allowed.entries()) {
+    const to = Math.min(most, allowed[block + 1] ?? 1, from * RELEASE_PER_BLOCK);
+    if (from < 1 || to < 1) {
+      const piece = samples.subarray(block * size, (block + 1) * size);
+      for (let i = 0; i < piece.length; i++) piece[i] *= from + (to - from) * i / size;
+    }
+    from = to;
+  }
+}
+
+// src/sound/mix.ts
+function add(into, first, samples, gain) {
+  const offset = first - into.first;
+  const stop = Math.min(samples.length, into.samples.length - offset);
+  for (let i = Math.max(0, -offset); i < stop; i++) into.samples[i + offset] += gain * samples[i];
+}
+function mix(original, rows, mode, [first, stop]) {
+  const mixed = { sr: original.sr, first, samples: new Float32Array(stop - first) };
+  if (mode !== "only") add(mixed, original.first, original.samples, 1);
+  if (mode === "original") return mixed;
+  for (const { part, row } of rows) {
+    const [all, gain] = mode === "only" ? [part.stems, 1] : [part.differences, part.ratio];
+    add(mixed, part.first, all.subarray(row * part.length, (row + 1) * part.length), gain);
+  }
+  return mixed;
+}
+
+// src/sound/player.ts
+var EDGE_FADE_S = 4e-3;
+var CROSSFADE_S = 0.012;
+var LEAD_S = 0.025;
+var Player = class {
+  constructor(onEnded) {
+    this.onEnded = onEnded;
+  }
+  onEnded;
+  context = null;
+  voice = null;
+  /** Call inside a gesture. At any rate but the clip's, the browser's resampling adds false highs. */
+  prepare(sr) {
+    if (this.context?.sampleRate !== sr) this.close();
+    this.context ??= new AudioContext({ sampleRate: sr, latencyHint: "interactive" });
+    if (this.context.state === "suspended") this.context.resume().catch(() => {
+    });
+    return this.context;
+  }
+  /** Play from the time `from`, or carry on from where the present sound has got to. */
+  play({ samples, first, sr }, from, loop) {
+    const context = this.prepare(sr);
+    const [start, duration] = [first / sr, samples.length / sr];
+    const lead = this.voice || from !== "continue" && from > start ? LEAD_S : 0;
+    const buffer = context.createBuffer(1, samples.length, sr);
+    const channel = buffer.getChannelData(0);
+    channel.set(samples);
+    const fade = Math.min(Math.round(EDGE_FADE_S * sr), samples.length >> 1);
+    for (let i = 0; i < fade; i++) {
+      channel[i] *= i / fade;
+      channel[channel.length - 1 - i] *= i / fade;
+    }
+    const begins = Math.ceil((context.currentTime + lead) * sr) / sr;
+    const wanted = (from === "continue" ? this.timeAt(begins) ?? start : from) - start;
+    const offset = wanted > 0 && wanted < duration ? Math.round(wanted * sr) / sr : 0;
+    const source2 = new AudioBufferSourceNode(context, { buffer, loop });
+    const gain = new GainNode(context, { gain: offset ? 0 : 1 });
+    if (offset) {
+      gain.gain.setValueAtTime(0, begins).linearRampToValueAtTime(1, begins + CROSSFADE_S);
+    }
+    source2.connect(gain).connect(context.destination);
+    source2.onended = () => {
+      gain.disconnect();
+      if (this.voice?.source !== source2) return;
+      this.voice = null;
+      this.onEnded();
+    };
+    this.stop(begins);
+    source2.start(begins, offset);
+    this.voice = { source: source2, gain, start, duration, origin: begins - offset, begins };
+  }
+  stop(when = (this.context?.currentTime ?? 0) + LEAD_S) {
+    if (!this.voice) return;
+    const { source: source2, gain, begins } = this.voice;
+    const from = Math.max(when, begins + CROSSFADE_S);
+    gain.gain.setValueAtTime(1, from).linearRampToValueAtTime(0, from + CROSSFADE_S);
+    source2.stop(from + CROSSFADE_S);
+    this.voice = null;
+  }
+  timeAt(clock) {
+    if (!this.voice) return null;
+    const { source: source2, start, duration, origin, begins } = this.voice;
+    const played = Math.max(clock, begins) - origin;
+    return start + (source2.loop ? played % duration : clamp(played, 0, duration));
+  }
+  /** What is being heard now. The context's own clock moves in steps, so it is extrapolated. */
+  position() {
+    if (!this.context) return null;
+    const { contextTime, performanceTime } = this.context.getOutputTimestamp();
+    if (!contextTime || !performanceTime) return this.timeAt(this.context.currentTime);
+    return this.timeAt(contextTime + (performance.now() - performanceTime) / 1e3);
+  }
+  close() {
+    this.voice = null;
+    this.context?.close().catch(() => {
+    });
+    this.context = null;
+  }
+};
+
+// src/sound/listener.ts
+var MOST_BOOST_DB = 48;
+var FETCHED_AHEAD = 12;
+var FETCH_AFTER_MS = 500;
+var Listener = class {
+  constructor(store, channel) {
+    this.store = store;
+    this.channel = channel;
+    store.watch(["sound"], ({ sound }) => {
+      const samples = sound && floats(sound.samples);
+      this.original = samples && { ...sound, samples, loudness: loudness(samples, sound.sr) };
+    });
+    store.watch(["clip"], () => {
+      this.pause();
+      store.update({ playhead: null });
+    });
+    const refresh = () => store.state.playback !== "stopped" && this.sound("continue");
+    store.watch(
+      ["mode", "scope", "loop", "boost", "selected", "box", "effect", "scene", "sound"],
+      refresh
+    );
+    channel.addEventListener("part", refresh, store);
+    store.watch(["scene", "view_range"], () => {
+      clearTimeout(this.timer);
+      this.timer = window.setTimeout(() => this.fetchAhead(), FETCH_AFTER_MS);
+    });
+    store.onClose(() => {
+      clearTimeout(this.timer);
+      cancelAnimationFrame(this.frame);
+      this.player.close();
+    });
+  }
+  store;
+  channel;
+  player = new Player(() => this.store.update({ playback: "stopped", playhead: null }));
+  original = null;
+  /** Describes what the player has, so that it is only replaced by something different. */
+  playing = "";
+  frame = 0;
+  timer = 0;
+  /** The kernel sends stems unasked, but a page that was reloaded or still loading missed them. */
+  fetchAhead() {
+    const { scene } = this.store.state;
+    if (!scene?.snapshot?.finished) return;
+    this.channel.trim(scene.snapshot.patches.map(({ part }) => part));
+    const spans = scene.within(visible(this.store.state));
+    if (spans.length > FETCHED_AHEAD) return;
+    this.channel.want(spans.flatMap(({ index }) => scene.results.get(index)?.part ?? []));
+  }
+  /** Ask for one patch's stems, as a click there is likely. */
+  expect(patch) {
+    const key = this.store.state.scene?.results.get(patch)?.part;
+    if (key) this.channel.want([key]);
+  }
+  /** With nothing selected there is only the original to hear. */
+  get mode() {
+    return hasSelection(this.store.state) ? this.store.state.mode : "original";
+  }
+  keys() {
+    const { scene, selected } = this.store.state;
+    return selected.map(([patch]) => scene?.results.get(patch)?.part ?? "");
+  }
+  /** The selection's stems, or null while some are still to come. */
+  rows() {
+    const { scene, selected, box } = this.store.state;
+    const keys = this.keys();
+    if (box || keys.includes("")) {
+      const effect = currentEffect(this.store.state);
+      return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
+    }
+    const rows = [];
+    for (const [i, id] of selected.entries()) {
+      const part = this.channel.part(keys[i]);
+      if (!part) return null;
+      if (scene?.feature(id)) rows.push({ part, row: id[1] - 1 });
+    }
+    return rows;
+  }
+  region(scope = this.store.state.scope) {
+    const { first = 0, samples = [] } = this.original ?? {};
+    const spans = scope === "patch" ? touched(this.store.state) : [];
+    if (!spans.length) return [first, first + samples.length];
+    return [spans[0].samples[0], spans[spans.length - 1].samples[1]];
+  }
+  boostFor(stem) {
+    const { peak } = loudness(stem.samples, stem.sr);
+    const target = clamp(this.original?.loudness.peak ?? 0, 0.25, 0.7);
+    return peak ? clamp(Math.floor(20 * Math.log10(target / peak)), 0, MOST_BOOST_DB) : 0;
+  }
+  /** The decibels that would bring the selection up to the level of the clip. */
+  boostDb() {
+    const rows = this.rows();
+    if (!this.original || !rows?.length) return 0;
+    return this.boostFor(mix(this.original, rows, "only", this.region("patch")));
+  }
+  /** Exactly what is played, or null while the kernel has yet to send it. */
+  render() {
+    const { original, mode } = this;
+    const rows = mode === "original" ? [] : this.rows();
+    if (!original || original.sheet !== this.store.state.sheet?.id || !rows) return null;
+    const mixed = mix(original, rows, mode, this.region());
+    const db = mode === "only" && this.store.state.boost ? this.boostFor(mixed) : 0;
+    if (db) mixed.samples = mixed.samples.map((value) => value * 10 ** (db / 20));
+    const rms = db ? 0.7 : Math.max(1.5 * original.loudness.rms, 0.02);
+    limit(mixed.samples, mixed.sr, { peak: Math.min(1, 8 * rms), rms });
+    return mixed;
+  }
+  sound(from) {
+    const { selected, box, loop, boost, playback, playhead, sheet, snapshot } = this.store.state;
+    const chosen = this.mode !== "original" && [
+      selected,
+      this.keys(),
+      box && snapshot?.request,
+      box
+    ];
+    const wanted = JSON.stringify([sheet?.id, this.region(), this.mode, loop, boost, chosen]);
+    if (from === "continue" && playback === "playing" && wanted === this.playing) return;
+    const mixed = this.render();
+    if (!mixed) {
+      this.channel.want(this.keys());
+      this.player.stop();
+      this.store.update({ playback: "waiting", ...from !== "continue" && { playhead: from } });
+      return;
+    }
+    const resume = from === "continue" && playback !== "playing";
+    this.player.play(mixed, resume ? playhead ?? 0 : from, loop);
+    this.playing = wanted;
+    this.store.update({ playback: "playing" });
+    this.follow();
+  }
+  follow() {
+    cancelAnimationFrame(this.frame);
+    const playhead = this.player.position();
+    if (playhead === null) return;
+    this.store.update({ playhead });
+    this.frame = requestAnimationFrame(() => this.follow());
+  }
+  /** Open the audio device, which must happen in a gesture and takes a moment. */
+  prepare() {
+    if (this.original) this.player.prepare(this.original.sr);
+  }
+  /** Play what was just chosen: from its start, unless the whole clip is running. */
+  audition() {
+    const { playback, scope } = this.store.state;
+    this.sound(playback === "playing" && scope === "clip" ? "continue" : 0);
+  }
+  play(mode = this.store.state.mode) {
+    if (hasSelection(this.store.state)) this.store.update({ mode });
+    this.sound("continue");
+  }
+  pause() {
+    this.player.stop();
+    this.store.update({ playback: "stopped" });
+  }
+  toggle() {
+    if (this.store.state.playback === "stopped") this.play();
+    else this.pause();
+  }
+  seek(time2) {
+    const { sheet, playback } = this.store.state;
+    if (!sheet || !this.original) return;
+    const playhead = clamp(time2, ...sheet.limits);
+    const [first, stop] = this.region();
+    const sample = playhead * this.original.sr;
+    this.store.update({ playhead, ...(sample < first || sample > stop) && { scope: "clip" } });
+    if (playback === "playing") this.sound(playhead);
+  }
+};
+
+// src/theme.ts
+var NARROW_PX = 760;
+function parentOf(element) {
+  return element.parentElement ?? element.getRootNode().host ?? null;
+}
+function onDarkBackground(root) {
+  const probe = new OffscreenCanvas(1, 1).getContext("2d");
+  for (let element = parentOf(root); element && probe; element = parentOf(element)) {
+    if (element.classList.contains("aw-explorer")) continue;
+    probe.fillStyle = getComputedStyle(element).backgroundColor;
+    probe.fillRect(0, 0, 1, 1);
+    const [red, green, blue, alpha] = probe.getImageData(0, 0, 1, 1).data;
+    if (alpha > 127) return red + green + blue < 384;
+  }
+  return false;
+}
+function followHost(store, root, fullWidth) {
+  const read = () => {
+    if (!root.isConnected || store.signal.aborted) return;
+    root.classList.toggle("aw-dark", onDarkBackground(root));
+    const style = getComputedStyle(root);
+    const colour = (name) => style.getPropertyValue(`--aw-${name}`).trim();
+    const theme = {
+      ink: colour("ink"),
+      faint: colour("faint"),
+      line: colour("line"),
+      paper: colour("paper"),
+      accent: colour("accent"),
+      font: style.fontFamily
+    };
+    if (!same(theme, store.state.theme)) store.update({ theme });
+  };
+  const readSoon = () => {
+    for (const delay of [0, 400]) setTimeout(read, delay);
+  };
+  const attributes = new MutationObserver(readSoon);
+  for (const element of [document.documentElement, document.body]) {
+    attributes.observe(element, { attributes: true });
+  }
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", readSoon, store);
+  const size = new ResizeObserver(([{ contentRect }]) => {
+    read();
+    const narrow = contentRect.width < NARROW_PX;
+    if (contentRect.width) requestAnimationFrame(() => root.classList.toggle("aw-narrow", narrow));
+  });
+  size.observe(fullWidth);
+  store.onClose(() => {
+    attributes.disconnect();
+    size.disconnect();
+  });
+}
+
+// src/view.ts
+function mount(el, model, channel) {
+  const closing = new AbortController();
+  const store = new Store(model, closing.signal);
+  const listener = new Listener(store, channel);
+  const root = h("div.root", {
+    "data-lm-suppress-shortcuts": "true",
+    keydown: (event) => event.stopPropagation()
+  });
+  const context = {
+    root,
+    store,
+    channel,
+    listener,
+    selector: new Selector(store, listener)
+  };
+  const section = (name, ...parts) => h(`div.${name}`, {}, ...parts.map((part) => part(context)));
+  const head = section("head", source, settings, status);
+  root.append(
+    head,
+    section("stage", toolbar, overview2, plot, legend),
+    canvasBars(context),
+    h("div.listen", {}, section("deck", transport, quickSelect), readout(context)),
+    section("side", topClasses, spreads),
+    section("foot", notes, table, help)
+  );
+  el.classList.add("aw-host");
+  el.append(root);
+  followHost(store, root, head);
+  hearBars(context);
+  joinPeers(context);
+  const close = () => {
+    closing.abort();
+    root.remove();
+  };
+  store.watch(["status"], ({ status: status2 }) => status2.state === "closed" && close());
+  return close;
+}
+
+// src/page.ts
+function effectOf(scene, perturbed, selected) {
+  const [levels, changed] = [scene.levels.slice(), bytes(perturbed)];
+  for (const { index, columns } of scene.sheet.patches) {
+    const chosen = selected.filter(([patch]) => patch === index);
+    for (let row = 0; chosen.length && row < scene.bands; row++) {
+      for (let i = row * scene.frames + columns[0]; i < row * scene.frames + columns[1]; i++) {
+        if (includes(chosen, [index, scene.featureMap[i]])) levels[i] = changed[i];
+      }
+    }
+  }
+  return {
+    request: scene.snapshot?.request ?? 0,
+    selected,
+    box: null,
+    patches: [],
+    column: 0,
+    levels: { ...perturbed, data: new DataView(levels.buffer) },
+    part: null,
+    message: ""
+  };
+}
+function page(el, { traits, parts, perturbed }) {
+  const events = new EventTarget();
+  const scene = new Scene(traits._sheet, traits._snapshot);
+  const model = {
+    get: (name) => traits[name],
+    set(name, value) {
+      traits[name] = value;
+      events.dispatchEvent(new Event(`change:${name}`));
+    },
+    save_changes() {
+      const selected = traits.selected;
+      if (same(selected, traits._effect?.selected)) return;
+      model.set("_effect", effectOf(scene, perturbed, selected));
+    },
+    on: (event, callback) => events.addEventListener(event, callback),
+    off: (event, callback) => events.removeEventListener(event, callback),
+    send() {
+    }
+  };
+  model.save_changes();
+  mount(el, model, new Channel(model, parts));
+}
+
+// src/index.ts
+var src_default = () => {
+  let channel;
+  return {
+    initialize({ model }) {
+      channel = new Channel(model);
+      return () => channel.clear();
+    },
+    render: ({ model, el }) => mount(el, model, channel)
+  };
+};
+export {
+  src_default as default,
+  page
+};

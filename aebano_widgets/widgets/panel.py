@@ -1,0 +1,284 @@
+"""The anywidget: a whole Explorer but for the bqplot figure."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
+
+import anywidget
+import numpy as np
+import traitlets
+
+from ..engine import presenting
+from ..engine.explanation import Explanation
+from ..engine.methods import find_method
+from ..engine.perturbations import PERTURBATIONS
+from ..engine.request import Request, resolve
+from ..errors import SettingError
+from ..models.classifier import Classifier
+from ..view import protocol
+from ..view.page import STATIC
+from ..view.protocol import FeatureId
+from .controls import SETTINGS, Controls, as_features
+from .playlist import Entry
+from .session import Session, Wish, describe
+from .uploads import Uploads
+from .worker import Worker
+
+
+def _published() -> Any:
+    return traitlets.Any().tag(sync=True)
+
+
+def _cells(e: Explanation, feature: FeatureId) -> Any:
+    """The feature's mask within its patch, or None if the explanation has no such feature."""
+    nth = feature[0] - e.patches[0].index
+    if not (0 <= nth < len(e.results) and feature[1] <= len(e.results[nth].npir)):
+        return None
+    return e.results[nth].feature_map == feature[1]
+
+
+class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
+    """Holds the traits, and passes between the browser, the user's code and the session.
+
+    Three threads meet here, so every change is made inside `changing`.
+    """
+
+    _esm = (STATIC / "explorer.js").read_text("utf-8")
+    _css = (STATIC / "explorer.css").read_text("utf-8")
+
+    _status = _published()
+    _sheet = _published()
+    _snapshot = _published()
+    _sound = _published()
+    _effect = _published()
+    _overview = _published()
+    explanation = traitlets.Any()
+
+    def __init__(
+        self,
+        clips: list[Entry] | Explanation,
+        classifier: Classifier | None,
+        controls: dict[str, Any],
+        *,
+        prefetch: bool,
+    ) -> None:
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._news: list[Any] = []
+        self.on_news: Callable[[Any], None] = lambda change: None
+        """Told of each change once the lock is free, so that it may run the user's observers."""
+        self._uploads = Uploads()
+        self._chosen_in: Explanation | None = None
+        self._sources: list[Any]
+        self._session: Session | None = None
+        if isinstance(clips, Explanation):
+            self._sources, self.classifier = [clips], None
+            catalog = presenting.catalog(clips, has_kernel=True)
+            controls |= presenting.controls(clips)
+        else:
+            engine = clips[0].open(classifier)
+            self._sources, self.classifier = clips, engine.classifier
+            resolve(engine.prober, cast(Request, {n: controls[n] for n in SETTINGS}))
+            catalog = protocol.Catalog(
+                classifier=self.classifier.name,
+                description=self.classifier.description,
+                labels=self.classifier.labels,
+                methods=presenting.choices(engine.methods()),
+                perturbations=presenting.choices(PERTURBATIONS.values()),
+                clips=self._names(),
+                has_model=True,
+                has_kernel=True,
+            )
+        # Checked on their own first, as a widget that fails halfway would leave its comm open.
+        checked = Controls(_catalog=catalog, **controls)
+        status = protocol.Status(request=0, state="working", message="Explaining…", progress=0)
+        given = {name: getattr(checked, name) for name in controls}
+        super().__init__(_catalog=catalog, _status=status, **given)
+        self._worker = Worker(self._step)
+        prefetch = prefetch and not self._worker.inline
+        self._session = Session(self, self._wish(), self.classifier, prefetch=prefetch)
+        self.on_msg(self._receive)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Change traits as one step. The session hears of it at the end, and then the observers."""
+        with self._lock:
+            self._depth += 1
+            try:
+                yield
+            finally:
+                self._depth -= 1
+                news, session = [], self._session
+                if not self._depth:
+                    news, self._news = self._news, []
+                wished = any(change["name"] in self.trait_names(control=True) for change in news)
+                if session and wished:
+                    session.wish = self._wish()
+        if wished:
+            self.start()
+        for change in news:
+            self.on_news(change)
+
+    def start(self) -> None:
+        self._worker.wake()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        session = self._session
+        return not session or self._worker.wait(lambda: session.current, timeout)
+
+    @property
+    def error(self) -> Exception | None:
+        run = self._session and self._session.run
+        return run.error if run else None
+
+    @property
+    def shown(self) -> Explanation | None:
+        """The explanation of the present settings, as far as it has got."""
+        run = self._session and self._session.run
+        return run.shown if run else None
+
+    def existing(self, clicked: list[FeatureId]) -> list[FeatureId]:
+        """Those features that exist: the browser may still have shown those of earlier settings."""
+        e = self._finished()
+        return [feature for feature in clicked if not e or _cells(e, feature) is not None]
+
+    def load(self, clips: list[Entry], *, append: bool = False) -> None:
+        if not (self.classifier and self._session):
+            raise SettingError("This Explorer has no model. Make a new one for another clip.")
+        clips[0].open(self.classifier)
+        with self.changing():
+            kept = self._sources if append else []
+            self._sources = [*kept, *clips]
+            with self.hold_sync():
+                self._catalog = {**self._catalog, "clips": self._names()}
+                self.clip = len(kept)
+                self._forget_clip()
+            self._session.wish = self._wish()
+        self.start()
+
+    def close(self) -> None:
+        session, self._session = getattr(self, "_session", None), None
+        if session:
+            session.close()
+            self._worker.close()
+            self._status = protocol.Status(request=0, state="closed", message="", progress=0)
+            self._sources, self._uploads, self.classifier = [], Uploads(), None
+        super().close()
+        if session:
+            self._sheet = self._snapshot = self._sound = self._effect = self._chosen_in = None
+
+    # From the browser.
+
+    def set_state(self, sync_data: dict[str, Any]) -> None:
+        with self.changing():
+            super().set_state(sync_data)
+
+    def _receive(self, _widget: object, message: dict[str, Any], buffers: list[Any]) -> None:
+        session = self._session
+        if not session:
+            return
+        if message["type"] == "parts":
+            session.errands.append(partial(session.send_stems, message["keys"]))
+        elif message["type"] == "chunk":
+            session.errands.append(
+                partial(self._reply, message, partial(self._add, message, buffers))
+            )
+        elif message["type"] == "html":
+            session.errands.append(partial(self._reply, message, self._page))
+        self.start()
+
+    def _reply(self, message: dict[str, Any], work: Callable[[], bytes | None]) -> None:
+        try:
+            data, error = work(), None
+        except Exception as failure:
+            data, error = None, describe(failure)
+        self.send({"type": "reply", "id": message["id"], "error": error}, [data] if data else [])
+
+    def _add(self, message: dict[str, Any], buffers: list[Any]) -> None:
+        fields = (message[name] for name in ("id", "name", "size", "offset"))
+        if file := self._uploads.add(*fields, chunk=b"".join(buffers)):  # type: ignore[misc]
+            self.load([Entry(file)], append=True)
+
+    def _page(self) -> bytes:
+        if not (e := self._finished()):
+            raise SettingError("There is no finished explanation to export yet.")
+        return presenting.to_html(e).encode(errors="replace")
+
+    # From the session.
+
+    def publish(self, **traits: Any) -> None:
+        with self.changing(), self.hold_sync():
+            for name, value in traits.items() if self._session else ():
+                setattr(self, name, value)
+
+    def publish_scores(self, explanation: Explanation, **traits: Any) -> None:
+        """Publish, and drop from the selection each feature that is no longer the same cells."""
+        e, finished = explanation, len(explanation.results) == len(explanation.patches)
+
+        def survives(feature: FeatureId) -> bool:
+            now = _cells(e, feature)
+            if now is None:
+                return not finished and feature[0] >= e.patches[0].index + len(e.results)
+            return before is None or np.array_equal(now, _cells(before, feature))
+
+        with self.changing():
+            before = self._chosen_in
+            if self.shown is not e:
+                # A later wish has come, and the selection may be meant for its features.
+                return self.publish(**traits)
+            self.publish(selected=[*filter(survives, self.selected)], **traits)
+            self._chosen_in = e if finished else before
+
+    def send_part(self, key: str, part: protocol.Part) -> None:
+        arrays = {name: value for name, value in part.items() if isinstance(value, dict)}
+        described = {**part, **{name: {**array, "data": ""} for name, array in arrays.items()}}
+        buffers = [array["data"] for array in arrays.values()]
+        self.send({"type": "part", "key": key, "part": described}, buffers)
+
+    def _step(self) -> bool:
+        session = self._session
+        return bool(session and session.step())
+
+    # Keeping the traits consistent.
+
+    @traitlets.validate("selected")
+    def _check_selected(self, proposal: Any) -> list[FeatureId]:
+        features = as_features(proposal.value)
+        if "selected" in self._property_lock:
+            features = self.existing(features)
+        elif e := self._finished():
+            e.masks(features)
+        return features
+
+    @traitlets.observe(traitlets.All)
+    def _changed(self, change: Any) -> None:
+        if not self._session:
+            return
+        self._news.append(change)
+        if change.name == "clip":
+            self._forget_clip()
+        elif change.name == "selected":
+            self._chosen_in = self._finished()
+            self.box = None if change.new else self.box
+        elif change.name == "box" and change.new:
+            self.selected = []
+
+    def _finished(self) -> Explanation | None:
+        e = self.shown
+        return e if e and len(e.results) == len(e.patches) else None
+
+    def _forget_clip(self) -> None:
+        self.selected, self.box, self.view_range, self.explanation = [], None, None, None
+        self.k = self.k if isinstance(self.k, int) else None
+
+    def _names(self) -> list[str]:
+        return [entry.name(position) for position, entry in enumerate(self._sources)]
+
+    def _wish(self) -> Wish:
+        request = cast(Request, {name: getattr(self, name) for name in SETTINGS})
+        if not find_method(self.method).takes_layer:
+            request["layer"] = None
+        source = self._sources[self.clip]
+        return Wish(source, request, self.view_range, tuple(self.selected), self.box)

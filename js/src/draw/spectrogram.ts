@@ -1,0 +1,123 @@
+import type { Box, FeatureId } from "../protocol";
+import type { Scene } from "../scene";
+import { hasSelection, includes } from "../selection";
+import type { Shape } from "../shapes";
+import type { State } from "../store";
+import { frequencyAxis } from "./axes";
+import { css, NIGHT } from "./colours";
+import { type Frame, LEFT, type Painter } from "./surface";
+
+type Pen = CanvasRenderingContext2D;
+
+/** Outlines as rectangles on whole device pixels, which stay crisp at any zoom. */
+function outline(
+  pen: Pen,
+  frame: Frame,
+  scene: Scene,
+  shapes: Shape[],
+  colour: string,
+  px: number,
+) {
+  const thickness = Math.max(1, Math.round(px * frame.ratio)) / frame.ratio;
+  const half = thickness / 2;
+  const left = frame.x(scene.time(0)) - half;
+  const cell = frame.x(scene.time(1)) - half - left;
+  pen.fillStyle = colour;
+  for (const { edges } of shapes) {
+    for (let i = 0; i < edges.length; i += 4) {
+      const x0 = frame.snap(left + edges[i] * cell);
+      const x1 = frame.snap(left + edges[i + 2] * cell);
+      const y0 = frame.snap(frame.y(edges[i + 1]) - half);
+      const y1 = frame.snap(frame.y(edges[i + 3]) - half);
+      if (edges[i] === edges[i + 2]) pen.fillRect(x0, y1, thickness, y0 - y1 + thickness);
+      else pen.fillRect(x0, y0, x1 - x0 + thickness, thickness);
+    }
+  }
+}
+
+function highlight(pen: Pen, frame: Frame, scene: Scene, features: FeatureId[], px: number) {
+  const shapes = features.flatMap((id) => scene.shape(id) ?? []);
+  outline(pen, frame, scene, shapes, css(NIGHT, 0.45), px + 2);
+  outline(pen, frame, scene, shapes, "#fff", px);
+}
+
+function rectangle(frame: Frame, scene: Scene, [start, end, low, high]: Box) {
+  const [x, y] = [frame.snap(frame.x(start)), frame.snap(frame.y(scene.row(high)))];
+  return [x, y, frame.snap(frame.x(end)) - x, frame.snap(frame.y(scene.row(low))) - y] as const;
+}
+
+function badge(pen: Pen, text: string, x: number, y: number): void {
+  const width = pen.measureText(text).width + 8;
+  pen.fillStyle = css(NIGHT, 0.72);
+  pen.beginPath();
+  pen.roundRect(x - width / 2, y - 8, width, 16, 8);
+  pen.fill();
+  pen.fillStyle = "#fff";
+  pen.textAlign = "center";
+  pen.fillText(text, x, y + 0.5);
+}
+
+/** The spectrogram with its overlay, outlines, patch borders and selection. */
+export function spectrogram(image: (scene: Scene, state: State) => OffscreenCanvas): Painter {
+  return (pen, frame, scene, state) => {
+    frequencyAxis(pen, frame, scene, state);
+    frame.clip(pen);
+    pen.fillStyle = css(NIGHT);
+    pen.fillRect(LEFT, 0, frame.width, frame.height);
+    const [left, right] = [frame.x(scene.time(0)), frame.x(scene.time(scene.frames))];
+    const cell = (right - left) / scene.frames;
+    pen.imageSmoothingEnabled = cell * frame.ratio < 1;
+    pen.drawImage(image(scene, state), left, 0, right - left, frame.height);
+
+    const spans = scene.within(frame.range);
+    // Zoomed far out, outlines would hide the very cells that they surround.
+    if (state.overlay !== "plain" && cell > 0.45) {
+      const shapes = spans.flatMap(({ index }) => scene.shapes(index));
+      outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
+    }
+    for (const span of spans) {
+      const [from, to] = scene.times(span).map((time) => frame.snap(frame.x(time)));
+      if (!scene.results.has(span.index)) {
+        pen.fillStyle = css(NIGHT, 0.4);
+        pen.fillRect(from, 0, to - from, frame.height);
+      }
+      pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
+      if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
+    }
+    const inView = scene.features(spans).map(({ id }) => id);
+    const selected = inView.filter((id) => includes(state.selected, id));
+    highlight(pen, frame, scene, selected, cell > 0.45 ? 1.5 : 1);
+    for (const id of state.overlay === "features" ? inView : []) {
+      const shape = scene.shape(id);
+      if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
+      const y = Math.min(Math.max(frame.y(shape.anchor[1]), 9), frame.height - 9);
+      badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
+    }
+    if (state.picture === "perturbed" && !hasSelection(state)) {
+      badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);
+    }
+  };
+}
+
+/** What moves: the hovered feature, the box and the playhead. */
+export const marks: Painter = (pen, frame, scene, { hover, box, draft, playhead }) => {
+  frame.clip(pen);
+  if (hover) highlight(pen, frame, scene, [hover], 1);
+  const shown = draft ?? box;
+  if (shown) {
+    const area = rectangle(frame, scene, shown);
+    pen.strokeStyle = css(NIGHT, 0.7);
+    pen.lineWidth = 4;
+    pen.strokeRect(...area);
+    pen.strokeStyle = "#fff";
+    pen.lineWidth = 2;
+    pen.setLineDash(draft ? [5, 4] : []);
+    pen.strokeRect(...area);
+  }
+  if (playhead !== null) {
+    pen.fillStyle = css(NIGHT, 0.5);
+    pen.fillRect(frame.x(playhead) - 2, 0, 4, frame.height);
+    pen.fillStyle = "#ffd75e";
+    pen.fillRect(frame.x(playhead) - 1, 0, 2, frame.height);
+  }
+};

@@ -1,0 +1,116 @@
+import { floats } from "../arrays";
+import * as format from "../format";
+import type { FeatureId, PatchSpan } from "../protocol";
+import type { Scene } from "../scene";
+import { includes, touched } from "../selection";
+import { visible } from "../viewport";
+import { axisLabel, timeAxis } from "./axes";
+import { css, influenceColour } from "./colours";
+import { type Frame, LEFT, type Painter } from "./surface";
+
+function extent(frame: Frame, scene: Scene, span: PatchSpan): [number, number] {
+  const [from, to] = scene.times(span).map((time) => frame.snap(frame.x(time)));
+  return [from, to];
+}
+
+/** p(class) in each patch, with a word where the patch needs care. */
+export const probabilities: Painter = (pen, frame, scene, state) => {
+  const { theme } = state;
+  axisLabel(pen, theme.faint, "p", frame.height / 2);
+  frame.clip(pen);
+  const chosen = touched(state);
+  pen.textAlign = "center";
+  for (const span of scene.within(frame.range)) {
+    const [from, to] = extent(frame, scene, span);
+    const result = scene.results.get(span.index);
+    const filled = frame.snap(frame.height * (result?.p_original ?? 0));
+    const roomy = to - from > 30;
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
+    pen.fillRect(from + 1, 0, to - from - 1, frame.height);
+    pen.globalAlpha = roomy ? 0.26 : 0.7;
+    pen.fillRect(from + 1, frame.height - filled, to - from - 1, filled);
+    pen.globalAlpha = 1;
+    if (!result || !roomy) continue;
+    const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];
+    const p = format.probability(result.p_original);
+    const text = [[p, ...result.flags].join(" · "), p].find(
+      (candidate) => pen.measureText(candidate).width < right - left - 4,
+    );
+    pen.fillStyle = theme.ink;
+    if (text) pen.fillText(text, (left + right) / 2, frame.height / 2 + 0.5);
+  }
+};
+
+/** Each feature's slot along the time axis: a patch's features share its width. */
+export function barSlots(
+  frame: Frame,
+  scene: Scene,
+): { id: FeatureId; x: number; width: number }[] {
+  return scene.within(frame.range).flatMap((span) => {
+    const [from, to] = extent(frame, scene, span);
+    const features = scene.features([span]);
+    const width = (to - from) / Math.max(features.length + 1, 8);
+    const first = (from + to - width * features.length) / 2;
+    return features.map(({ id }, i) => ({ id, x: first + i * width, width }));
+  });
+}
+
+/** A bar per feature, for hosts that cannot show the bqplot figure. */
+export const bars: Painter = (pen, frame, scene, { theme, score, selected, hover }) => {
+  const y = (value: number) => frame.snap(frame.height / 2 - value * (frame.height / 2 - 8));
+  for (const value of [1, 0, -1]) {
+    axisLabel(pen, theme.faint, ["−1", "0", "+1"][value + 1], y(value));
+    pen.fillStyle = theme.line;
+    pen.fillRect(LEFT, y(value), frame.width, 1);
+  }
+  frame.clip(pen);
+  for (const span of scene.within(frame.range)) {
+    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
+  }
+  for (const { id, x, width } of barSlots(frame, scene)) {
+    const value = scene.feature(id)?.tint[score] ?? 0;
+    const chosen = includes(selected, id) || (hover !== null && includes([hover], id));
+    const [top, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
+    pen.fillStyle = css(influenceColour(value), chosen || !selected.length ? 1 : 0.55);
+    pen.fillRect(x + width * 0.1, top, width * 0.8, height);
+    pen.strokeStyle = theme.ink;
+    if (chosen) pen.strokeRect(x + width * 0.1, top, width * 0.8, height);
+  }
+};
+
+const OVERVIEW_HEIGHT = 34;
+
+/** The whole recording: p(class) as far as it is known, and the window that is in view. */
+export const overview: Painter = (pen, frame, scene, state) => {
+  const { theme, overview: known } = state;
+  const height = known ? OVERVIEW_HEIGHT : frame.height;
+  pen.fillStyle = theme.line;
+  pen.globalAlpha = 0.45;
+  pen.fillRect(LEFT, 0, frame.width, height);
+  if (known) {
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = 0.12;
+    pen.fillRect(LEFT, 0, frame.width * known.progress, height);
+    pen.globalAlpha = 0.85;
+    const peaks = floats(known.peaks);
+    const width = frame.width / peaks.length;
+    pen.beginPath();
+    for (const [i, p] of peaks.entries()) {
+      pen.rect(LEFT + i * width, height * (1 - p), Math.max(width, 1), height * p);
+    }
+    pen.fill();
+    pen.globalAlpha = 1;
+    axisLabel(pen, theme.faint, "p", height / 2);
+    timeAxis(height)(pen, frame, scene, state);
+  }
+  const [from, to] = visible(state).map((time) => frame.x(time));
+  const width = Math.max(to - from, 6);
+  const window = [(from + to - width) / 2, 0.75, width, height - 1.5] as const;
+  pen.fillStyle = pen.strokeStyle = known ? theme.ink : theme.faint;
+  pen.globalAlpha = known ? 0.12 : 0.6;
+  pen.fillRect(...window);
+  pen.globalAlpha = 1;
+  pen.lineWidth = 1.5;
+  if (known) pen.strokeRect(...window);
+};

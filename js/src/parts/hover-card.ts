@@ -1,0 +1,50 @@
+import { clamp } from "../arrays";
+import { fill, h } from "../dom";
+import type { Surface } from "../draw/surface";
+import * as format from "../format";
+import type { Store } from "../store";
+import { scoreList, swatch, verdict } from "./scores";
+
+const WIDTH = 216;
+const GAP = 18;
+
+/** The scores of the hovered feature, beside the pointer or, for the keyboard, beside the feature. */
+export function hoverCard(store: Store, surface: Surface) {
+  const element = h("div.card", { role: "status", hidden: true });
+  let pointer: { x: number; y: number } | null = null;
+
+  const move = () => {
+    const { scene, hover } = store.state;
+    const shape = hover && scene?.shape(hover);
+    if (!scene || !shape) return;
+    const { frame } = surface;
+    const [from, to] = scene.times(shape).map((time) => frame.x(time));
+    const [left, right] = pointer ? [pointer.x, pointer.x] : [from, to];
+    const x = right + GAP + WIDTH < frame.fullWidth ? right + GAP : left - GAP - WIDTH;
+    const share = clamp((pointer?.y ?? frame.y(shape.anchor[1])) / frame.height, 0.04, 0.96);
+    // Shifting by the same share of its own height keeps the card inside without measuring it.
+    const y = `calc(${Math.round(share * frame.height)}px - ${Math.round(share * 100)}%)`;
+    element.style.transform = `translate(${Math.round(Math.max(x, 0))}px, ${y})`;
+  };
+
+  store.watch(["hover", "scene", "score"], ({ hover, scene, score }) => {
+    const [feature, patch] = hover ? [scene?.feature(hover), scene?.results.get(hover[0])] : [];
+    element.hidden = !feature;
+    if (!hover || !scene || !feature || !patch) return;
+    const value = feature.tint[score];
+    fill(
+      element,
+      h("strong", {}, swatch(value), `${verdict(value)} ${scene.snapshot?.label}`),
+      h("div.faint", {}, [format.featureName(hover), ...patch.flags].join(" · ")),
+      scoreList(patch.p_original, feature, patch),
+      h("div.faint", {}, format.place(format.bounds(scene, hover))),
+    );
+    move();
+  });
+
+  const pointAt = (point: typeof pointer) => {
+    pointer = point;
+    move();
+  };
+  return { element, pointAt };
+}

@@ -1,0 +1,121 @@
+import type { Context } from "../context";
+import { button, fill, h } from "../dom";
+import * as format from "../format";
+import type { PatchScores } from "../protocol";
+import { touched } from "../selection";
+import type { State, Store } from "../store";
+import { visible } from "../viewport";
+import { chosenLabel, ranked } from "./class-picker";
+
+function meter(name: string, side: "width" | "height", share: number): HTMLElement {
+  const bar = h("span");
+  bar.style[side] = `${100 * share}%`;
+  return h(`span.${name}`, {}, bar);
+}
+
+/** The five likeliest classes; a click explains one. */
+export function topClasses({ store }: Context): HTMLElement {
+  const [heading, list] = [h("div.caption"), h("div.classes")];
+  store.watch(["snapshot", "coi", "catalog", "overview"], (state) => {
+    heading.textContent = state.overview ? "Top classes in view" : "Top classes";
+  });
+  let listed = "";
+  store.watch(["snapshot", "coi", "catalog"], (state) => {
+    const top = state.snapshot ? ranked(state).slice(0, 5) : [];
+    const listing = JSON.stringify([top, chosenLabel(state)]);
+    if (listing === listed) return;
+    listed = listing;
+    const rows = top.map(({ label, p }) =>
+      h(
+        "button.class",
+        {
+          type: "button",
+          title: label,
+          disabled: !state.catalog.has_model,
+          "data-key": label,
+          "aria-pressed": label === chosenLabel(state),
+          click: () => store.set({ coi: label }),
+        },
+        h("span.name", {}, label),
+        h("span.number", {}, format.probability(p)),
+        meter("meter", "width", p),
+      ),
+    );
+    fill(list, ...rows);
+  });
+  return h("div", { role: "group", "aria-label": "Top classes" }, heading, list);
+}
+
+/** The patch of the latest selection or, without one, the one in view where the class is likeliest. */
+function focused(state: State): PatchScores | undefined {
+  const { scene, selected } = state;
+  const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
+  const inView = (scene?.within(visible(state)) ?? []).flatMap(
+    (s) => scene?.results.get(s.index) ?? [],
+  );
+  return scene?.results.get(index) ?? inView.sort((a, b) => b.p_original - a.p_original)[0];
+}
+
+function pins({ k, sheet }: State): Record<string, number> {
+  if (typeof k !== "number") return { ...k };
+  return Object.fromEntries((sheet?.patches ?? []).map(({ index }) => [index, k]));
+}
+
+function pin(store: Store, patch: number, k: number | null): void {
+  const pinned = pins(store.state);
+  if (k === null) delete pinned[patch];
+  else pinned[patch] = k;
+  store.set({ k: Object.keys(pinned).length ? pinned : null });
+}
+
+/** One patch's spread of nPIR for every k; a click pins that k. */
+export function spreads({ store }: Context): HTMLElement {
+  const element = h("div", { role: "group", "aria-label": "Spread for each k" });
+  let [shown, last] = ["", -1];
+  store.watch(["scene", "selected", "box", "k", "view_range"], (state) => {
+    // Pinning drops the selection that led here, and the panel should stay on its patch.
+    const stay = !touched(state).length && last in pins(state);
+    const patch = (stay && state.scene?.results.get(last)) || focused(state);
+    const pinned = patch !== undefined && patch.index in pins(state);
+    const showing = JSON.stringify([patch?.index, patch?.k, patch?.spreads, pinned]);
+    if (showing === shown) return;
+    shown = showing;
+    if (!patch) return fill(element);
+    last = patch.index;
+    const widest = Math.max(...patch.spreads.map(([, spread]) => spread), 1e-9);
+    const every = Math.ceil(patch.spreads.length / 11);
+    const columns = patch.spreads.map(([k, spread], i) => {
+      const text = `k = ${k}, spread ${spread.toFixed(2)}`;
+      return h(
+        "button.spread",
+        {
+          type: "button",
+          title: text,
+          disabled: !state.catalog.has_model,
+          "data-key": k,
+          "aria-label": text,
+          "aria-pressed": k === patch.k,
+          click: () => pin(store, patch.index, pinned && k === patch.k ? null : k),
+        },
+        meter("column", "height", spread / widest),
+        h("span", {}, i % every ? "" : String(k)),
+      );
+    });
+    const spread = patch.spreads.find(([k]) => k === patch.k)?.[1] ?? 0;
+    const unpin =
+      pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
+    const how = pinned ? "is pinned" : "spreads most";
+    fill(
+      element,
+      h("div.caption", {}, `Patch ${patch.index}: spread of nPIR by k`),
+      columns.length > 1 && h("div.spreads", {}, ...columns),
+      h(
+        "div.pin",
+        {},
+        patch.k > 1 ? `k = ${patch.k} ${how} (${spread.toFixed(2)})` : "One feature",
+        unpin,
+      ),
+    );
+  });
+  return element;
+}

@@ -1,0 +1,42 @@
+import type { Context } from "../context";
+import { fill, h, iconButton } from "../dom";
+import * as format from "../format";
+import { exporter } from "./export";
+import { opener, recorder } from "./upload";
+
+/** The clip and the classifier, and the ways in and out. */
+export function source(context: Context): HTMLElement {
+  const { store } = context;
+  const step = (by: number) => {
+    const { length } = store.state.catalog.clips;
+    store.set({ clip: (store.state.clip + by + length) % length });
+  };
+  const list = h("select.input", {
+    "aria-label": "Clip",
+    change: () => store.set({ clip: list.selectedIndex }),
+  });
+  const stepper = h(
+    "div.stepper",
+    {},
+    iconButton("previous", "Previous clip", () => step(-1)),
+    list,
+    iconButton("next", "Next clip", () => step(1)),
+  );
+  const [name, about] = [h("strong.name"), h("span.about")];
+  store.watch(["catalog"], ({ catalog: { clips } }) => {
+    fill(list, ...clips.map((clip) => h("option", {}, clip)));
+    stepper.hidden = clips.length < 2;
+    name.hidden = !stepper.hidden;
+  });
+  store.watch(["catalog", "clip", "sheet"], ({ catalog, clip, sheet }) => {
+    list.selectedIndex = clip;
+    name.textContent = name.title = catalog.clips[clip] ?? "";
+    const seconds = sheet?.duration_s ?? 0;
+    const length = sheet && format.time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0);
+    const facts = [length, catalog.classifier, catalog.description];
+    about.textContent = about.title = facts.filter(Boolean).join(" · ");
+  });
+  const inputs = store.state.catalog.has_model ? [...opener(context), recorder(context)] : [];
+  const actions = h("div.actions", {}, ...inputs, exporter(context));
+  return h("div.source", {}, name, stepper, about, actions);
+}

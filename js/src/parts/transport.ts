@@ -1,0 +1,82 @@
+import type { Context } from "../context";
+import { button, fill, group, h, icon, iconButton, press, segments } from "../dom";
+import * as format from "../format";
+import { hasSelection } from "../selection";
+import type { Mode } from "../store";
+
+const MODES: [Mode, string, string][] = [
+  ["original", "Original", "The sound as it is (1)"],
+  ["only", "Only selection", "The selection alone (2)"],
+  ["perturbed", "Perturbed", "The sound with the selection perturbed, as it was scored (3)"],
+];
+
+export function transport({ store, listener, channel }: Context): HTMLElement {
+  const toggle = iconButton("play", "Play", () => listener.toggle());
+  toggle.classList.add("aw-play");
+  const clock = h("span.clock");
+  store.watch(["playback"], ({ playback }) => {
+    fill(toggle, icon(playback === "stopped" ? "play" : "pause"));
+    toggle.title = toggle.ariaLabel = playback === "stopped" ? "Play" : "Pause";
+  });
+  store.watch(["playhead", "playback", "sheet"], ({ playhead, playback, sheet }) => {
+    const text =
+      playback === "waiting" ? "loading" : format.time(playhead ?? sheet?.start_s ?? 0, 1);
+    if (clock.textContent !== text) clock.textContent = text;
+  });
+
+  const modes = MODES.map(([mode, text, title]) => button(text, () => listener.play(mode), title));
+  store.watch(["mode", "selected", "box"], (state) => {
+    for (const [i, [mode]] of MODES.entries()) {
+      press(modes[i], listener.mode === mode);
+      modes[i].disabled = mode !== "original" && !hasSelection(state);
+    }
+  });
+  const scope = segments(
+    store,
+    "scope",
+    "What to play",
+    [
+      ["patch", "Patch", "Play the patches of the selection"],
+      ["clip", "Clip", "Play all that is explained"],
+    ],
+    (scope) => store.update({ scope }),
+  );
+
+  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
+  store.watch(["loop"], (state) => press(loop, state.loop));
+  const boost = button(
+    "Boost",
+    () => store.update({ boost: !store.state.boost }),
+    "Raise a quiet selection to the level of the clip. Otherwise all modes play at one gain.",
+  );
+  let pending = 0;
+  const showBoost = () => {
+    // Measuring the selection can wait until its sound has started.
+    clearTimeout(pending);
+    pending = window.setTimeout(() => {
+      const db = listener.boostDb();
+      boost.textContent = db ? `Boost +${db} dB` : "Boost";
+    }, 30);
+    press(boost, store.state.boost);
+  };
+  store.watch(["boost", "selected", "box", "effect", "scene", "sound"], showBoost);
+  channel.addEventListener("part", showBoost, store);
+
+  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
+}
+
+/** Shortcuts to the usual selections. */
+export function quickSelect({ store, selector }: Context): HTMLElement {
+  const leaning = (text: string, sign: number) => {
+    const element = button(text, () => selector.choose(selector.leaning(sign)));
+    store.watch(["scene", "score", "view_range"], () => {
+      element.disabled = !selector.leaning(sign).length;
+    });
+    return element;
+  };
+  const clear = button("Clear", () => selector.clear(), "Clear the selection (Esc)");
+  store.watch(["selected", "box"], (state) => {
+    clear.disabled = !hasSelection(state);
+  });
+  return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);
+}

@@ -1,0 +1,162 @@
+import { same } from "./arrays";
+import type { Box, Controls, Effect, FeatureId, Model, Published } from "./protocol";
+import { Scene } from "./scene";
+
+export type Mode = "original" | "only" | "perturbed";
+
+export interface Theme {
+  ink: string;
+  faint: string;
+  line: string;
+  paper: string;
+  accent: string;
+  font: string;
+}
+
+/** What one view knows and the kernel does not. */
+interface Local {
+  scene: Scene | null;
+  /** The feature under the pointer or the keyboard's cursor. */
+  hover: FeatureId | null;
+  /** A box that is still being drawn. */
+  draft: Box | null;
+  mode: Mode;
+  scope: "patch" | "clip";
+  loop: boolean;
+  boost: boolean;
+  playback: "stopped" | "waiting" | "playing";
+  playhead: number | null;
+  /** Word of something that the browser itself is doing, or failed to do. */
+  notice: { text: string; error: boolean } | null;
+  theme: Theme;
+}
+
+export type State = Controls & Published & Local;
+export type Key = keyof State;
+
+const CONTROLS: (keyof Controls)[] = [
+  "method",
+  "coi",
+  "max_features",
+  "perturbation",
+  "k",
+  "clip",
+  "selected",
+  "box",
+  "view_range",
+  "overlay",
+  "opacity",
+  "score",
+  "picture",
+  "group",
+];
+const PUBLISHED: (keyof Published)[] = [
+  "catalog",
+  "status",
+  "sheet",
+  "snapshot",
+  "sound",
+  "effect",
+  "overview",
+];
+const SETTLE_MS = 90;
+
+/** The state of one view. Parts watch the keys that they show and set the ones that they control. */
+export class Store {
+  readonly state: State;
+  private watchers: { keys: Key[]; run: (state: State) => void }[] = [];
+  private changed = new Set<Key>();
+  private unsent: Partial<Controls> = {};
+  private timer = 0;
+
+  constructor(
+    private model: Model,
+    readonly signal: AbortSignal,
+  ) {
+    const local: Local = {
+      scene: null,
+      hover: null,
+      draft: null,
+      mode: "only",
+      scope: "patch",
+      loop: false,
+      boost: false,
+      playback: "stopped",
+      playhead: null,
+      notice: null,
+      theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" },
+    };
+    this.state = local as State;
+    for (const key of CONTROLS) this.follow(key, key);
+    for (const key of PUBLISHED) this.follow(key, `_${key}`);
+    this.flush();
+  }
+
+  private follow(key: Key, trait: string): void {
+    const read = () => {
+      if (!(key in this.unsent)) this.update({ [key]: this.model.get(trait) ?? null });
+    };
+    read();
+    this.model.on(`change:${trait}`, read);
+    this.onClose(() => this.model.off(`change:${trait}`, read));
+  }
+
+  onClose(action: () => void): void {
+    this.signal.addEventListener("abort", action);
+  }
+
+  /** Run now, and again after each batch of changes that touches one of `keys`. */
+  watch(keys: Key[], run: (state: State) => void): void {
+    this.watchers.push({ keys, run });
+    run(this.state);
+  }
+
+  /** Change this view only. */
+  update(changes: Partial<State>): void {
+    for (const [key, value] of Object.entries(changes) as [Key, unknown][]) {
+      const old = this.state[key];
+      if (old === value || (Array.isArray(value) && same(old, value))) continue;
+      Object.assign(this.state, { [key]: value });
+      if (!this.changed.size) queueMicrotask(() => this.flush());
+      this.changed.add(key);
+    }
+  }
+
+  /** Change controls here and in the kernel. */
+  set(changes: Partial<Controls>): void {
+    this.update(changes);
+    const all = { ...this.unsent, ...changes };
+    this.unsent = {};
+    for (const [key, value] of Object.entries(all)) this.model.set(key, value);
+    this.model.save_changes();
+  }
+
+  /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
+  slide(changes: Partial<Controls>): void {
+    this.update(changes);
+    Object.assign(this.unsent, changes);
+    this.timer ||= window.setTimeout(() => {
+      this.timer = 0;
+      if (!this.signal.aborted) this.set({});
+    }, SETTLE_MS);
+  }
+
+  private flush(): void {
+    const { changed, state } = this;
+    this.changed = new Set();
+    if (changed.has("sheet") || changed.has("snapshot")) {
+      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
+      changed.add("scene");
+    }
+    if (this.signal.aborted) return;
+    for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
+  }
+}
+
+/** The kernel's answer about the selection, unless it is about an earlier one. */
+export function currentEffect({ effect, scene, selected, box }: State): Effect | null {
+  const current =
+    effect?.request === scene?.snapshot?.request &&
+    same([effect?.selected, effect?.box], [selected, box]);
+  return current ? effect : null;
+}

@@ -1,0 +1,51 @@
+import { clamp } from "./arrays";
+import type { Range } from "./protocol";
+import type { State, Store } from "./store";
+
+const FEWEST_FRAMES = 12;
+
+function fit({ sheet }: State, [start, end]: Range): Range {
+  if (!sheet) return [0, 1];
+  const [low, high] = sheet.limits;
+  const span = Math.min(
+    Math.max(end - start, FEWEST_FRAMES * sheet.step_s),
+    high - low,
+    sheet.max_span,
+  );
+  const from = clamp(start, low, high - span);
+  return [from, from + span];
+}
+
+/** The seconds in view. */
+export function visible(state: State): Range {
+  return fit(state, state.view_range ?? state.sheet?.home ?? [0, 1]);
+}
+
+export function show(store: Store, range: Range): void {
+  store.slide({ view_range: fit(store.state, range) });
+}
+
+/** Multiply the span in view by `factor`, keeping the time `about` where it is. */
+export function zoom(store: Store, factor: number, about?: number): void {
+  const [start, end] = visible(store.state);
+  const pivot = about ?? (start + end) / 2;
+  const [low, high] = fit(store.state, [0, (end - start) * factor]);
+  const from = pivot - ((pivot - start) * (high - low)) / (end - start);
+  show(store, [from, from + high - low]);
+}
+
+/** Move by a share of the span in view. */
+export function pan(store: Store, share: number): void {
+  const [start, end] = visible(store.state);
+  centre(store, (start + end) / 2 + share * (end - start));
+}
+
+export function centre(store: Store, time: number): void {
+  const [start, end] = visible(store.state);
+  show(store, [time - (end - start) / 2, time + (end - start) / 2]);
+}
+
+export function reveal(store: Store, [from, to]: Range): void {
+  const [start, end] = visible(store.state);
+  if (to <= start || from >= end) centre(store, (from + to) / 2);
+}

@@ -1,0 +1,51 @@
+"""Make the README's picture, docs/images/explorer.png: the demo scene in real JupyterLab.
+
+python scripts/screenshot.py
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from browser import hosts  # noqa: E402
+from browser.driver import View  # noqa: E402
+
+CELL = "import aebano_widgets as aw\nw = aw.Explorer()\nw"
+FONT = "body { --jp-ui-font-family: Inter, Helvetica, sans-serif; }"
+# The middle cell of the feature that lowers the log-odds most, as shares of the picture's sides.
+STRONGEST = """
+import numpy as np
+from scipy import ndimage
+e = w.wait()
+best = e.to_frame().query("p_original > 0.5").sort_values("log_odds_drop").iloc[-1]
+depth = ndimage.distance_transform_edt(np.pad(e.mask([(best.patch, best.feature)]), 1))[1:-1, 1:-1]
+up, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
+"""
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        hosts.jupyter(Path(folder)) as address,
+        sync_playwright() as playwright,
+    ):
+        hosts.write_notebook(Path(folder) / "demo.ipynb")
+        size = {"width": 1300, "height": 1200}
+        page = hosts.launch(playwright).new_page(viewport=size, device_scale_factor=1.5)
+        notebook = hosts.Notebook(page, address("lab/tree/demo.ipynb"))
+        page.add_style_tag(content=FONT)
+        notebook.show(CELL)
+        view = View(page).ready()
+        view.click(*notebook.run(STRONGEST, "across, up"))
+        view.button("Pause").wait_for()
+        view.button("Play").wait_for()
+        page.locator(".aw-explorer").screenshot(path=ROOT / "docs/images/explorer.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""An Explorer on a page, as a user sees it."""
+
+import base64
+from pathlib import Path
+
+import numpy as np
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+TAP = Path(__file__).with_name("tap.js")
+LEFT, RIGHT = 48, 8
+
+
+class View:
+    def __init__(self, page, nth=0):
+        self.page = page
+        self.root = page.locator(".aw-root").nth(nth)
+        self.plot = self.part("plot")
+
+    def part(self, name):
+        return self.root.locator(f".aw-{name}")
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def control(self, label):
+        return self.root.get_by_label(label, exact=True)
+
+    def ready(self, request=None, timeout=60_000):
+        """Wait until the result, of that request if one is given, has been painted."""
+        if request is not None:
+            expect(self.root).to_have_attribute("data-request", str(request), timeout=timeout)
+        expect(self.root).to_have_attribute("data-state", "ready", timeout=timeout)
+        self.frames()
+        return self
+
+    def frames(self):
+        self.page.evaluate(
+            "new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))"
+        )
+
+    def at(self, across, up, part="plot"):
+        """Page coordinates of a point, given as shares of the picture's width and height."""
+        self.part(part).scroll_into_view_if_needed()
+        box = self.part(part).bounding_box()
+        width = box["width"] - LEFT - RIGHT
+        return box["x"] + LEFT + across * width, box["y"] + (1 - up) * box["height"]
+
+    def click(self, across, up, part="plot", shift=False):
+        point = self.at(across, up, part)
+        if shift:
+            self.page.keyboard.down("Shift")
+        self.page.mouse.click(*point)
+        if shift:
+            self.page.keyboard.up("Shift")
+
+    def drag(self, start, end):
+        self.page.mouse.move(*self.at(*start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.at(*end), steps=4)
+        self.page.mouse.up()
+
+    def pixel(self, across, up):
+        """Red, green and blue of the painted spectrogram."""
+        self.frames()
+        return self.part("spectrogram").evaluate(
+            f"""(canvas, [across, up]) => {{
+              const width = canvas.clientWidth - {LEFT + RIGHT};
+              const x = ({LEFT} + across * width) * devicePixelRatio;
+              const copy = new OffscreenCanvas(1, 1).getContext("2d");
+              copy.drawImage(canvas, -Math.floor(x), -Math.floor((1 - up) * canvas.height));
+              return [...copy.getImageData(0, 0, 1, 1).data].slice(0, 3);
+            }}""",
+            [across, up],
+        )
+
+    def stop(self):
+        self.plot.focus()
+        if self.button("Pause").count():
+            self.page.keyboard.press("Space")
+        expect(self.button("Play")).to_be_visible()
+
+    def listen(self):
+        """Open the audio device, wait for silence, and start a new recording."""
+        if not self.page.evaluate("tap.contexts.at(-1)?.state === 'running'"):
+            self.button("Play").click()
+        self.page.wait_for_function("tap.contexts.at(-1)?.tapped")
+        self.stop()
+        self._silence()
+        self.page.evaluate("tap.blocks.length = 0")
+
+    def heard(self):
+        """The samples played since `listen`, once the sound has ended."""
+        self.page.wait_for_function("tap.blocks.some(block => block.some(Boolean))")
+        expect(self.button("Play")).to_be_visible(timeout=20_000)
+        self._silence()
+        encoded = self.page.evaluate(
+            """() => new Promise((resolve) => {
+              const reader = new FileReader();
+              reader.onload = () => resolve(reader.result.split(",")[1]);
+              reader.readAsDataURL(new Blob(tap.blocks));
+            })"""
+        )
+        return np.frombuffer(base64.b64decode(encoded), np.float32)
+
+    def _silence(self):
+        count = self.page.evaluate("tap.blocks.length")
+        self.page.wait_for_function(
+            "n => tap.blocks.length > n + 12 && !tap.blocks.slice(-10).some(b => b.some(Boolean))",
+            arg=count,
+        )
+
+
+def lag(heard, expected):
+    """Where in `heard` the samples `expected` fit best."""
+    size = len(heard) + len(expected)
+    fit = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(expected, size).conj(), size)
+    return int(fit.argmax()) if fit.argmax() < len(heard) else int(fit.argmax()) - size
+
+
+def assert_played(heard, expected, tolerance=1e-5, fade=80):
+    """`heard` is `expected` between silences, but for a short fade at each end."""
+    expected = np.asarray(expected, np.float32)
+    assert np.abs(expected).max() > 100 * tolerance
+    padded = np.pad(heard, len(expected))
+    start = lag(padded, expected)
+    played = padded[start : start + len(expected)]
+    np.testing.assert_allclose(played[fade:-fade], expected[fade:-fade], atol=tolerance)
+    assert not padded[:start].any()
+    assert not padded[start + len(expected) :].any()
+
+
+def serious_faults(page, selector):
+    """What axe-core finds serious or critical within the elements of `selector`."""
+    found = Axe().run(page, selector).response["violations"]
+    return [
+        (fault["id"], [node["html"] for node in fault["nodes"]])
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+    ]

@@ -1,0 +1,26 @@
+// Records every sample that reaches a speaker, and keeps the audio contexts for inspection.
+(() => {
+  const processor = `registerProcessor("tap", class extends AudioWorkletProcessor {
+    process([[samples]]) { this.port.postMessage(samples ?? new Float32Array(128)); return true; }
+  });`;
+  const tap = { blocks: [], contexts: [], ready: 0 };
+  window.tap = tap;
+  const connect = AudioNode.prototype.connect;
+  window.AudioContext = class extends AudioContext {
+    constructor(options) {
+      super(options);
+      tap.contexts.push(this);
+      this.bus = this.createGain();
+      this.audioWorklet.addModule(`data:text/javascript,${encodeURIComponent(processor)}`).then(() => {
+        const node = new AudioWorkletNode(this, "tap", { numberOfOutputs: 0 });
+        node.port.onmessage = ({ data }) => this === tap.contexts.at(-1) && tap.blocks.push(data);
+        connect.call(this.bus, node);
+        this.tapped = true;
+      }, () => {});
+    }
+  };
+  AudioNode.prototype.connect = function (target, ...rest) {
+    if (target instanceof AudioDestinationNode) connect.call(this, this.context.bus);
+    return connect.call(this, target, ...rest);
+  };
+})();

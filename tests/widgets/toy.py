@@ -1,0 +1,65 @@
+"""A sound and a plain-function classifier whose reasons are known, for tests of the widget."""
+
+import threading
+import time
+
+import numpy as np
+
+import aebano_widgets as aw
+
+SR = 16_000
+LABELS = ["whistle", "hum", "hiss"]
+
+
+def sound(seconds=2.895, whistles=(1.1,)):
+    """A hum of 300 Hz over faint noise, and whistles of 3 kHz for 0.6 s. Three patches."""
+    t = np.arange(round(seconds * SR)) / SR
+    samples = 0.1 * np.sin(2 * np.pi * 300 * t) + np.random.default_rng(0).normal(0, 0.004, len(t))
+    for start in whistles:
+        inside = (t >= start) & (t < start + 0.6)
+        envelope = np.sin(np.pi * (t[inside] - start) / 0.6)
+        samples[inside] += 0.3 * envelope * np.sin(2 * np.pi * 3000 * t[inside])
+    return samples.astype(np.float32)
+
+
+class Model:
+    """Listens to three ranges of bands. It counts its calls, and can be held up or broken."""
+
+    def __init__(self, classes=3):
+        self.classes = classes
+        self.calls = 0
+        self.bias = 2.5
+        self.pause = 0
+        self.broken = False
+        self.open = threading.Event()
+        self.open.set()
+        self.waiting = threading.Event()
+        self.limit = None
+        """The number of calls after which it holds itself up."""
+
+    def __call__(self, batch):
+        self.calls += 1
+        if self.limit is not None and self.calls > self.limit:
+            self.limit = None
+            self.open.clear()
+        if not self.open.is_set():
+            self.waiting.set()
+            assert self.open.wait(60)
+        time.sleep(self.pause)
+        if self.broken:
+            raise RuntimeError("The model is out of order")
+        bands = slice(39, 44), slice(2, 7), slice(52, 64)
+        levels = np.stack([batch[:, :, b].mean(axis=(1, 2), dtype=float) for b in bands], axis=1)
+        logits = np.full((len(batch), self.classes), -9.0)
+        logits[:, :3] = levels * [1.6, 0.5, 0.3] + [self.bias, 0, -0.5]
+        return np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+
+
+def classifier(labels=LABELS, **options):
+    options = {"frontend": aw.frontends.VGGISH, "name": "toy", **options}
+    return aw.Classifier(Model(len(labels)), labels=labels, **options)
+
+
+def explorer(audio=None, model=None, **options):
+    options = {"sr": SR, "method": "frequency_bands", "coi": 0, "prefetch": False, **options}
+    return aw.Explorer(sound() if audio is None else audio, model or classifier(), **options)
