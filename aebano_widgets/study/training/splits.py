@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -109,13 +110,16 @@ def _deal(labels: list[str], sources: list[int], seed: int) -> list[Fold]:
     for source, label in zip(sources, labels, strict=True):
         held[source][label] += 1
     order = np.random.default_rng(seed).permutation(len(held)).tolist()
-    # Every class reaches fold 1, which is trained on, before fold 5, the default test fold.
-    counts: dict[Fold, Counter[str]] = {fold: Counter() for fold in (1, 5, 2, 3, 4)}
+    counts: dict[Fold, Counter[str]] = {fold: Counter() for fold in _MADE_FOLDS}
+
+    def cost(source: int, fold: Fold) -> tuple[int, int]:
+        load = sum(counts[fold][label] for label in held[source])
+        # A class goes first where it is trained on, then to the default test fold.
+        first = {_MADE_FOLDS[0]: -2, _MADE_FOLDS[-1]: -1}
+        return load, first[fold] if fold in first and not load else counts[fold].total()
+
     dealt = {}
     for source in sorted(order, key=lambda source: -held[source].total()):
-        loads = {
-            fold: sum(count[label] for label in held[source]) for fold, count in counts.items()
-        }
-        dealt[source] = min(loads, key=loads.__getitem__)
+        dealt[source] = min(counts, key=partial(cost, source))
         counts[dealt[source]] += held[source]
     return [dealt[source] for source in sources]
