@@ -121,6 +121,7 @@ def test_a_table_as_people_save_it_gives_the_same_clips(table, text):
         ("path,label\n,dog\n", "Line 2.*no path"),
         ("path,label\na/1.wav,dog\n./a/1.wav,cat\n", "Lines 2 and 3.*both name"),
         ("path,label\na/1.wav,dog\nb/2.wav,Dog\n", "'dog' and 'Dog'"),
+        ("path,fold\na/1.wav,1\nb/2.wav,#DIV/0!\n", "Line 3.*among numbered"),
         ("path,label\nelsewhere.wav,dog\n", "pass root="),
     ],
 )

@@ -160,6 +160,8 @@ def test_dealt_folds_test_each_clip_once_and_never_split_a_recording(tones, seed
     tested = [example.item.name for split in folds for example in split.test]
     assert sorted(tested) == sorted(item.name for item in data)
     assert len(final.train) == len(data)
+    spared = divided(data, cross_validate="only", seed=seed)
+    assert [split.roles() for split in spared] == [split.roles() for split in folds]
     for split in folds:
         for key in (lambda item: item.recording or item.name, lambda item: item.path):
             assert not {key(e.item) for e in split.train} & {key(e.item) for e in split.test}

@@ -17,12 +17,19 @@ if TYPE_CHECKING:
 Fold: TypeAlias = int | str
 Folds: TypeAlias = Fold | Iterable[Fold]
 
+TEST_NAMES = ("test", "testing", "eval", "evaluation")
+VALIDATION_NAMES = ("val", "valid", "validation", "dev")
+SPLIT_NAMES = ("train", "training", *VALIDATION_NAMES, *TEST_NAMES)
+
 
 def as_fold(value: object) -> Fold:
     """A number for 3, "3.0" or "Fold 3", and otherwise the name in lower case."""
     text = str(value).strip().casefold()
-    number = re.fullmatch(r"(?:fold[ _-]?)?(\d+)(?:[.,]0+)?", text)
-    return int(number[1]) if number else text
+    try:
+        number = float(re.sub(r"^fold[ _-]?", "", text).replace(",", "."))
+    except ValueError:
+        return text
+    return int(number) if number.is_integer() else text
 
 
 def chosen_folds(given: Folds, among: list[Fold]) -> list[Fold]:
@@ -121,12 +128,12 @@ class Dataset:
         return self.items[index]
 
     def __repr__(self) -> str:
-        counts = zip(
-            (self.labels, self.folds, self.unreadable),
-            ("classes", "folds", "unreadable"),
-            strict=True,
-        )
-        parts = "".join(f", {len(things)} {noun}" for things, noun in counts if things)
+        counts = {
+            "classes": len(self.labels),
+            "folds": len(self.folds),
+            "unreadable": len(self.unreadable),
+        }
+        parts = "".join(f", {count} {noun}" for noun, count in counts.items() if count)
         return f"<Dataset {self.name!r}: {len(self)} clips{parts}>"
 
     def _with(self, items: list[Item]) -> Dataset:

@@ -4,14 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from .dataset import Fold, Item, as_fold
+from .dataset import SPLIT_NAMES, Fold, Item, as_fold
 from .tables import read_text
 
-TEST_NAMES = ("test", "testing", "eval", "evaluation")
-VALIDATION_NAMES = ("val", "valid", "validation", "dev")
-_SPLIT = re.compile(
-    "|".join([r"fold[ _-]?\d+", "train", "training", *TEST_NAMES, *VALIDATION_NAMES])
-)
+_SPLIT = re.compile("|".join([r"fold[ _-]?\d+", *SPLIT_NAMES]))
 _SUFFIXES = re.compile(
     r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234]|m4[ab]|aac|aif[fc]?|caf|au|wma|wv|amr|3gp"
     r"|webm|mk[av]|mov)"

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ...errors import DataError, unknown
-from .dataset import Item, as_fold
+from .dataset import SPLIT_NAMES, Item, as_fold
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
@@ -74,6 +74,7 @@ def read_rows(rows: list[Row], table: str, roots: list[Path], columns: Columns) 
     root = max(roots, key=lambda root: sum(os.path.isfile(root / e["path"]) for _, e in entries))  # noqa: PTH113
     items = [(line, _item(entry, root)) for line, entry in entries]
     _refuse_repeats(items, table)
+    _refuse_stray_folds(items, table)
     return [item for _, item in items]
 
 
@@ -148,9 +149,21 @@ def _refuse_repeats(items: Iterable[tuple[int, Item]], table: str) -> None:
                 "Keep one: a clip has one label and one fold."
             )
         label = item.label or ""
-        first, spelling = spellings.setdefault(" ".join(label.casefold().split()), (line, label))
+        loosely = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        first, spelling = spellings.setdefault(loosely, (line, label))
         if spelling != label:
             raise DataError(
                 f"Lines {first} and {line} of {table} spell a label {spelling!r} and {label!r}. "
                 "Use one spelling for one class, or two clearly different names for two."
             )
+
+
+def _refuse_stray_folds(items: Sequence[tuple[int, Item]], table: str) -> None:
+    """Among numbered folds a word is a slip, and as the last fold it would be the test set."""
+    if any(isinstance(item.fold, int) for _, item in items):
+        for line, item in items:
+            if isinstance(item.fold, str) and item.fold not in SPLIT_NAMES:
+                raise DataError(
+                    f"Line {line} of {table} has the fold {item.fold!r} among numbered ones. "
+                    'Give it a whole number, or "train", "validation" or "test".'
+                )

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def train(
     *,
     test: Folds | None = "auto",
     validation: Folds | None = "auto",
-    cross_validate: bool = False,
+    cross_validate: bool | Literal["only"] = False,
     epochs: int | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
@@ -71,6 +71,7 @@ def train(
         validation: Folds that choose the epoch to keep. By default one named "validation" or
             "val"; with none, the last epoch is kept.
         cross_validate: Report on each fold in turn, then train the classifier on all of them.
+            "only" spares that last fit, and returns the classifier of the last turn.
         epochs, batch_size, learning_rate: In place of the architecture's own.
         width: A factor on the size of every layer that starts untrained.
         weights: The heads' `yamnet.h5` or `vggish_model.ckpt`, which is otherwise downloaded.

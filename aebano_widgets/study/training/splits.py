@@ -10,8 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ...errors import DataError, SettingError
-from ..datasets.dataset import Dataset, Fold, Folds, chosen_folds
-from ..datasets.folders import TEST_NAMES, VALIDATION_NAMES
+from ..datasets.dataset import TEST_NAMES, VALIDATION_NAMES, Dataset, Fold, Folds, chosen_folds
 from .corpus import Example
 
 _MADE_FOLDS: list[Fold] = [1, 2, 3, 4, 5]
@@ -42,9 +41,9 @@ class Split:
 
 
 def plan(
-    data: Dataset, test: Folds | None, validation: Folds | None, cross_validate: bool
+    data: Dataset, test: Folds | None, validation: Folds | None, cross_validate: bool | str
 ) -> list[Plan]:
-    """The fits of a run. The last one, "final", gives its classifier."""
+    """The fits of a run. The last one gives its classifier."""
     folds = data.folds or _MADE_FOLDS
 
     def chosen(given: Folds | None, automatic: list[Fold]) -> list[Fold]:
@@ -61,7 +60,8 @@ def plan(
         return [Plan("final", tested, watched)]
     if not (isinstance(test, str) and test == "auto"):
         raise SettingError("cross_validate=True tests on each fold in turn. Leave out test=.")
-    return [*(Plan(f"fold {fold}", [fold], watched) for fold in rest), Plan("final", [], watched)]
+    turns = [Plan(f"fold {fold}", [fold], watched) for fold in rest]
+    return turns if cross_validate == "only" and turns else [*turns, Plan("final", [], watched)]
 
 
 def divide(data: Dataset, examples: list[Example], plans: list[Plan], seed: int) -> list[Split]:
