@@ -135,8 +135,8 @@ def keras_kinds(folder):
         ),
         "padded": lambda: wrap(sequential((174, 80, 1)), prepare=[steps.Pad(174, 80)]),
         "normalised per frame": lambda: wrap(
-            sequential(body=trunk(threshold=0.8), last=head(gain=100)),
-            prepare=[steps.Standardise(per="frame", epsilon=0.2)],
+            sequential(body=trunk(threshold=0.7), last=head(gain=150)),
+            prepare=[steps.Standardise(per="frame", epsilon=1)],
         ),
         "saturated": lambda: wrap(sequential(last=head(bias=20))),
         "logits": lambda: wrap(sequential(last=head(None)), activation="softmax"),

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -11,12 +12,20 @@ T = TypeVar("T")
 _ENTRY_BYTES = 600
 
 
+class _Turn:
+    """Lives for as long as some thread computes its key, or waits for it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+
+
 class Cache:
     """Drops what was used longest ago. Values tell their size through `nbytes`."""
 
     def __init__(self, megabytes: float) -> None:
         self._entries: LRUCache[Hashable, Any] = LRUCache(megabytes * 2**20, _size)
         self._lock = threading.Lock()
+        self._turns: WeakValueDictionary[Hashable, _Turn] = WeakValueDictionary()
 
     def find(self, keys: Iterable[Hashable]) -> list[Any]:
         """The value for each key, or None."""
@@ -29,10 +38,16 @@ class Cache:
                 self._entries[key] = value
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """The value for `key`, computed if it is not there."""
-        value: T | None = self.find([key])[0]
-        if value is None:
-            self.keep(key, value := compute())
+        """The value for `key`, computed by one thread if it is not there."""
+        with self._lock:
+            value: T | None = self._entries.get(key)
+            if value is not None:
+                return value
+            turn = self._turns.setdefault(key, _Turn())
+        with turn.lock:
+            value = self.find([key])[0]
+            if value is None:
+                self.keep(key, value := compute())
         return value
 
 

@@ -18,6 +18,7 @@ from .request import Request, resolve
 from .results import PatchResult, is_saturated
 from .scores import npir, npirp
 from .settings import Settings
+from .threads import overlapped
 
 
 def explain_patch(
@@ -102,10 +103,14 @@ class Job:
         return len(self._empty.patches)
 
     def __iter__(self) -> Iterator[PatchResult]:
-        for nth in range(len(self._results), len(self)):
+        def compute(nth: int) -> tuple[PatchResult, str | None]:
             self._prober.checkpoint()
             patch, original = self._empty.patches[nth], self._original[nth]
-            result, note = explain_patch(self._prober, patch, original, self.settings)
+            return explain_patch(self._prober, patch, original, self.settings)
+
+        rest = range(len(self._results), len(self))
+        each = overlapped if self._prober.classifier.thread_safe else map
+        for result, note in each(compute, rest):
             self._results.append(result)
             if note:
                 self._notes[note] = None

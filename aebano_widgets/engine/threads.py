@@ -1,18 +1,18 @@
-"""Keeping BLAS to one thread during our own algebra.
-
-Its idle threads spin after each call, on the cores that the model needs next.
-"""
+"""Keeping the cores on the model while the engine does its own work."""
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_limits: list[Any] = []
+T = TypeVar("T")
+
+_lock = threading.RLock()
 
 
 @cache
@@ -24,12 +24,25 @@ def _blas() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The setting is global, so the first user to enter sets it and the last restores it."""
-    with _lock:
-        _limits.append(None if _limits else _blas().limit(limits=1))
-    try:
+    """BLAS's idle threads spin after each call, on the cores that the model needs next.
+
+    One thread enters at a time: the setting is global, and two threads of small NumPy calls
+    would spend their time handing each other the GIL. So wait for nothing else inside.
+    """
+    with _lock, _blas().limit(limits=1):
         yield
-    finally:
-        with _lock:
-            if limit := _limits.pop():
-                limit.restore_original_limits()
+
+
+def overlapped(compute: Callable[[int], T], items: range) -> Iterator[T]:
+    """`map`, two items at a time: one's NumPy work then runs during the other's model call.
+
+    The first runs alone, so that it is shown early. Nothing is still running once this ends.
+    """
+    yield from map(compute, items[:1])
+    with ThreadPoolExecutor(2, "aebano-patch") as pool:
+        running = deque(pool.submit(compute, item) for item in items[1:3])
+        for item in items[3:]:
+            done = running.popleft().result()
+            running.append(pool.submit(compute, item))
+            yield done
+        yield from (future.result() for future in running)

@@ -225,6 +225,12 @@ class Classifier:
         """How raw outputs become probabilities: "softmax", "sigmoid", or None if they are."""
         return self._link
 
+    @property
+    def thread_safe(self) -> bool:
+        """Whether two batches may run at once, which nobody has promised of a user's function."""
+        ours = all(type(step).__module__ == steps.__name__ for step in self.prepare)
+        return bool(self.network) and ours and not callable(self.activation)
+
     def output_weights(self, coi: int) -> Floats:
         """(1, outputs) weights that pick the raw output that rises with the class."""
         if self._outputs == 1:

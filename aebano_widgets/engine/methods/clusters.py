@@ -42,11 +42,11 @@ class _Clusters(Method):
 
         def compute() -> Ints:
             embedding = prober.cache.memo(("embedding", block), lambda: _embed(prober, block))
+            centres = prober.cache.memo(
+                ("centres", block, ks, seed),
+                lambda: _fit([prober.patch(index) for index in block], embedding, ks, seed),
+            )
             with one_blas_thread():
-                centres = prober.cache.memo(
-                    ("centres", block, ks, seed),
-                    lambda: kmeans.fit(_sample(prober, block, embedding), ks, seed),
-                )
                 return _assign(embedding, patch, patch.index - first, centres, ks)
 
         return prober.cache.memo(("clusters", block, patch.index, ks, seed), compute)
@@ -85,9 +85,13 @@ def _embed(prober: Prober, block: range) -> Embedding:
         return Embedding(grids, cells.shape[1:])
 
 
-def _sample(prober: Prober, block: range, embedding: Embedding) -> Floats:
+def _fit(patches: list[Patch], embedding: Embedding, ks: range, seed: int) -> Floats:
+    with one_blas_thread():
+        return kmeans.fit(_sample(patches, embedding), ks, seed)
+
+
+def _sample(patches: list[Patch], embedding: Embedding) -> Floats:
     """Every fourth cell of each axis, which costs about 1% of inertia; fewer of large blocks."""
-    patches = [prober.patch(index) for index in block]
     cells = sum(math.prod(patch.shape) for patch in patches)
     step = max(min(4, math.isqrt(cells // 256) or 1), math.isqrt(cells // _FIT_CELLS))
 

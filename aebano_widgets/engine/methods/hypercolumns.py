@@ -114,5 +114,6 @@ def _components(covariance: Floats) -> Floats:
         return np.eye(len(covariance), dtype=np.float32)
     from sklearn.utils.extmath import randomized_svd
 
-    basis: Floats = randomized_svd(covariance, COMPONENTS, n_iter=1, random_state=0)[0]
+    # A product with the covariance is already one power iteration on the cells.
+    basis: Floats = randomized_svd(covariance, COMPONENTS, n_iter=0, random_state=0)[0]
     return basis

@@ -1,0 +1,160 @@
+"""Time and peak memory of each method, beside the floor, the plain loop and the peers.
+
+    python benchmarks/speed.py [--models yamnet] [--parts api plain peers cli import]
+
+Each part of each model runs in a process of its own, the peers in `.venv-peers`. The plain loop
+and the peers treat every patch alike, so past a few seconds they are timed on fewer patches and
+scaled, which "~" marks.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import soundfile
+import subjects
+from measuring import Peak, in_turn, seconds
+from subjects import METHODS, PATCHES, SR
+
+import aebano_widgets as aw
+
+ROOT = Path(__file__).parents[1]
+MAP_METHODS = ("grad_cam", "consensus")
+SCALE_PAST_S = 4
+
+
+def report(name, length, time, mb, scaled=False):
+    print(json.dumps([name, length, time, mb, scaled]), flush=True)
+
+
+def api(classifier):
+    predict = subjects.bare(classifier)
+    warm_up = subjects.clip(2, skip=1)
+    cells = classifier.frontend.spectrogram(warm_up).T[:96].copy()
+
+    def explain(y, method):
+        aw.explain(y, classifier, sr=SR, method=method, progress=False)
+
+    with Peak() as peak:
+        subjects.floor(predict, cells, 2)
+        for method in METHODS:
+            explain(warm_up, method)
+        for length, patches in PATCHES.items():
+            y = subjects.clip(patches)
+            runs = {method: partial(explain, y, method) for method in METHODS}
+            runs = {"floor": partial(subjects.floor, predict, cells, patches), **runs}
+            for name, time in in_turn(runs, budget_s=min(2 * patches, 10)).items():
+                report(name, length, time, None if name == "floor" else peak.mb)
+    for method in MAP_METHODS:
+        scaled(method, lambda y, method=method: explain(y, method))
+
+
+def scaled(name, run):
+    """Time `run` on each length, or scale the last time if that would take long."""
+    with Peak() as peak:
+        run(subjects.clip(1, skip=1))
+        per_patch = 0
+        for length, patches in PATCHES.items():
+            too_long = per_patch * patches > SCALE_PAST_S * (3 if patches == 5 else 1)
+            if not too_long:
+                per_patch = seconds(partial(run, subjects.clip(patches))) / patches
+            report(name, length, per_patch * patches, peak.mb, too_long)
+
+
+def plain_loop(classifier):
+    sys.path.append(str(ROOT / "tests"))
+    import plain
+
+    from aebano_widgets.models.backend import keras
+
+    model, offset = classifier.model, classifier.frontend.log_offset
+    names = [tap.name for tap in classifier.network.taps(96, None)]
+    suffix = ".relu" if classifier.name == "YAMNet" else ""
+    layers = keras.Model(model.inputs[0], [model.get_layer(n + suffix).output for n in names])
+    predict = partial(model.predict, verbose=0)
+    for name, method in (("plain, bands", "time_bands"), ("plain, clusters", "single_patch")):
+        run = partial(plain.explain, predict=predict, offset=offset, method=method, coi=0)
+        scaled(name, partial(run, activations=layers))
+
+
+def peers(classifier):
+    from peers import PEERS
+
+    predict, frontend = subjects.bare(classifier), classifier.frontend
+    silence = float(frontend.compress(0.0))
+
+    def run(peer, y):
+        for patch in frontend.spectrogram(y).T.reshape(-1, 96, 64):
+            peer(predict, patch, 0, silence=silence)
+
+    for name, peer in PEERS.items():
+        scaled(name, partial(run, peer))
+
+
+def cli(classifier):
+    with tempfile.TemporaryDirectory() as folder:
+        choice = {"ESC-10": "esc10", "YAMNet": subjects.DATA / "yamnet/yamnet.h5"}
+        if classifier.name not in choice:
+            classifier.save(folder)
+        for length, patches in PATCHES.items():
+            soundfile.write(f"{folder}/clip.wav", subjects.clip(patches), SR)
+            for method in METHODS if length == "5 s" else ["spectrogram"]:
+                command = [Path(sys.executable).with_name("aebano"), "explain", "clip.wav"]
+                command += ["--classifier", choice.get(classifier.name, folder), "--method", method]
+                process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+                with Peak(process.pid) as peak:
+                    time = seconds(process.wait)
+                assert process.returncode == 0
+                report(f"aebano explain, {method}", length, time, peak.mb)
+
+
+PARTS = {"api": api, "plain": plain_loop, "peers": peers, "cli": cli}
+
+
+def imports():
+    commands = {
+        module: partial(subprocess.run, [sys.executable, "-c", code], capture_output=True)
+        for module, code in (
+            ("Python alone", "pass"),
+            ("import aebano_widgets", "import aebano_widgets"),
+            ("import tensorflow", "import tensorflow"),
+        )
+    }
+    for name, time in in_turn(commands, budget_s=8).items():
+        print(f"{name}: {time:.2f} s")
+
+
+def table(model, parts):
+    rows = {}
+    for part in parts:
+        python = ROOT / ".venv-peers/bin/python" if part == "peers" else sys.executable
+        command = [python, __file__, "--child", part, "--models", model]
+        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        for name, length, *figures in map(json.loads, output.splitlines()):
+            rows.setdefault(name, {})[length] = figures
+    print(f"\n| {model} | {' | '.join(PATCHES)} | 5 s / floor | Peak MB |\n{'|---' * 6}|")
+    for name, row in rows.items():
+        times = [f"{'~' * row[n][2]}{row[n][0]:.3g} s" if n in row else "" for n in PATCHES]
+        ratio = f"{row['5 s'][0] / rows['floor']['5 s'][0]:.2f}" if "floor" in rows else ""
+        mb = max(figures[1] or 0 for figures in row.values())
+        print(f"| {name} | {' | '.join(times)} | {ratio} | {f'{mb:.0f}' if mb else ''} |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", choices=subjects.MODELS, default=subjects.MODELS)
+    parser.add_argument("--parts", nargs="+", default=[*PARTS, "import"])
+    parser.add_argument("--child", choices=PARTS, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.child:
+        PARTS[arguments.child](subjects.classifier(arguments.models[0]))
+    else:
+        chosen = [part for part in arguments.parts if part != "import"]
+        for model in arguments.models if chosen else ():
+            table(model, chosen)
+        if "import" in arguments.parts:
+            imports()

@@ -1,0 +1,57 @@
+"""The clips and models that the speed benchmarks share."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+import aebano_widgets as aw
+from aebano_widgets.audio.recording import open_recording
+
+DATA = Path(os.environ.get("AEBANO_DATA", Path(__file__).parents[2] / "shared" / "data"))
+SR = 16_000
+PATCHES = {"1 s": 1, "5 s": 5, "60 s": 62}
+MODELS = ("esc10", "yamnet", "vggish")
+METHODS = ("frequency_bands", "time_bands", "single_patch", "spectrogram")
+
+
+def clip(patches, skip=0):
+    """Exactly that many patches of fold 4's steady sounds: silence would cost no model pass."""
+    steady = ("chainsaw", "sea_waves", "helicopter", "crackling_fire", "rain")
+    items = aw.datasets.load(DATA / "esc10").select(folds=[4], labels=steady)
+    sounds = (open_recording(item.path, SR).read(0, 77_040) for item in list(items)[skip::2])
+    sounding = [y for y in sounds if np.abs(y.reshape(-1, 240)).max(1).all()]
+    return np.resize(np.concatenate(sounding), 240 + patches * 15_360)
+
+
+def classifier(name):
+    if name == "esc10":
+        return aw.classifiers.esc10()
+    if name == "yamnet":
+        return aw.classifiers.yamnet(DATA / "yamnet/yamnet.h5")
+    from aebano_widgets.models import vggish
+    from aebano_widgets.models.backend import keras
+
+    keras.utils.set_random_seed(0)
+    body = vggish._architecture()
+    model = keras.Model(body.input, keras.layers.Dense(50, "sigmoid")(body.output))
+    return aw.Classifier(model, frontend=aw.frontends.VGGISH, name="VGGish, random weights")
+
+
+def bare(classifier):
+    """The model through `tf.function` and nothing else."""
+    from aebano_widgets.models.backend import tf
+
+    function = tf.function(
+        lambda x: classifier.model(x, training=False),
+        input_signature=[tf.TensorSpec([None, 96, 64])],
+    )
+    return lambda x: function(x).numpy()
+
+
+def floor(predict, cells, patches):
+    """The passes of one explanation: the originals, then 54 at a time."""
+    batch = np.repeat(cells[None], 54, axis=0)
+    predict(np.repeat(cells[None], patches, axis=0))
+    for _ in range(patches):
+        predict(batch)
