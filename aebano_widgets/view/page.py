@@ -9,12 +9,13 @@ from typing import Any
 
 STATIC = Path(__file__).parent / "static"
 
+# The policy allows what is in the file, and no address outside it.
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:">
+  content="default-src data: blob: 'unsafe-inline' 'unsafe-eval'">
 <link rel="icon" href="data:,">
 <title>{title}</title>
 <style>
@@ -30,7 +31,7 @@ import {{ page }} from "data:text/javascript;base64,{script}";
 page(document.querySelector("main"), JSON.parse(document.getElementById("data").textContent));
 </script>
 </html>
-"""  # noqa: E501
+"""
 
 
 def _base64(data: bytes) -> str:

@@ -36,9 +36,8 @@ class FeatureBars:
             for _ in range(2)
         ]
         self._borders = bqplot.Axis(scale=self._time, tick_style={"display": "none"})
-        heights = bqplot.Axis(
-            scale=value, orientation="vertical", tick_values=[-1.0, 0.0, 1.0], tick_format="d"
-        )
+        heights = bqplot.Axis(scale=value, side="left", tick_values=[-1.0, 0, 1], tick_format="d")
+        heights.orientation = "vertical"  # bqplot 0.12 needs it; 0.13 warns of it as an argument.
         self.figure = bqplot.Figure(
             marks=self.marks,
             axes=[self._borders, heights],

@@ -3,7 +3,7 @@
   const processor = `registerProcessor("tap", class extends AudioWorkletProcessor {
     process([[samples]]) { this.port.postMessage(samples ?? new Float32Array(128)); return true; }
   });`;
-  const tap = { blocks: [], contexts: [], ready: 0 };
+  const tap = { blocks: [], contexts: [], onSound: null };
   window.tap = tap;
   const connect = AudioNode.prototype.connect;
   window.AudioContext = class extends AudioContext {
@@ -13,7 +13,10 @@
       this.bus = this.createGain();
       this.audioWorklet.addModule(`data:text/javascript,${encodeURIComponent(processor)}`).then(() => {
         const node = new AudioWorkletNode(this, "tap", { numberOfOutputs: 0 });
-        node.port.onmessage = ({ data }) => this === tap.contexts.at(-1) && tap.blocks.push(data);
+        node.port.onmessage = ({ data }) => {
+          if (this === tap.contexts.at(-1)) tap.blocks.push(data);
+          if (data.some(Boolean)) tap.onSound?.();
+        };
         connect.call(this.bus, node);
         this.tapped = true;
       }, () => {});

@@ -1354,7 +1354,8 @@ function plot(context) {
   });
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
-    base.canvas.dataset.painted = `${scene.snapshot?.request}:${scene.results.size}`;
+    const { request = 0, finished = false } = scene.snapshot ?? {};
+    base.canvas.dataset.painted = `${request}:${scene.results.size}:${finished}`;
   });
   const top = new Surface(store, "marks", ["hover", "box", "draft", "playhead"], marks);
   const card = hoverCard(store, top);
@@ -2388,6 +2389,7 @@ var Player = class {
 // src/sound/listener.ts
 var MOST_BOOST_DB = 48;
 var FETCHED_AHEAD = 12;
+var DWELL_MS = 60;
 var FETCH_AFTER_MS = 500;
 var Listener = class {
   constructor(store, channel) {
@@ -2425,6 +2427,7 @@ var Listener = class {
   playing = "";
   frame = 0;
   timer = 0;
+  expected = -1;
   /** The kernel sends stems unasked, but a page that was reloaded or still loading missed them. */
   fetchAhead() {
     const { scene } = this.store.state;
@@ -2436,8 +2439,13 @@ var Listener = class {
   }
   /** Ask for one patch's stems, as a click there is likely. */
   expect(patch) {
-    const key = this.store.state.scene?.results.get(patch)?.part;
-    if (key) this.channel.want([key]);
+    if (patch === this.expected) return;
+    this.expected = patch;
+    setTimeout(() => {
+      if (patch !== this.expected) return;
+      this.expected = -1;
+      this.channel.want([this.store.state.scene?.results.get(patch)?.part ?? ""]);
+    }, DWELL_MS);
   }
   /** With nothing selected there is only the original to hear. */
   get mode() {

@@ -28,7 +28,8 @@ export function plot(context: Context): HTMLElement {
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
     // Says what has been painted, for tests and benchmarks.
-    base.canvas.dataset.painted = `${scene.snapshot?.request}:${scene.results.size}`;
+    const { request = 0, finished = false } = scene.snapshot ?? {};
+    base.canvas.dataset.painted = `${request}:${scene.results.size}:${finished}`;
   });
   const top = new Surface(store, "marks", ["hover", "box", "draft", "playhead"], marks);
   const card = hoverCard(store, top);

@@ -10,6 +10,7 @@ import { Player } from "./player";
 
 const MOST_BOOST_DB = 48;
 const FETCHED_AHEAD = 12;
+const DWELL_MS = 60;
 const FETCH_AFTER_MS = 500;
 
 /** Turns the selection and the transport's settings into sound, and keeps it so while it plays. */
@@ -20,6 +21,7 @@ export class Listener {
   private playing = "";
   private frame = 0;
   private timer = 0;
+  private expected = -1;
 
   constructor(
     private store: Store,
@@ -62,8 +64,14 @@ export class Listener {
 
   /** Ask for one patch's stems, as a click there is likely. */
   expect(patch: number): void {
-    const key = this.store.state.scene?.results.get(patch)?.part;
-    if (key) this.channel.want([key]);
+    if (patch === this.expected) return;
+    this.expected = patch;
+    // Only where the pointer rests: sweeping over a long view would fetch all of it.
+    setTimeout(() => {
+      if (patch !== this.expected) return;
+      this.expected = -1;
+      this.channel.want([this.store.state.scene?.results.get(patch)?.part ?? ""]);
+    }, DWELL_MS);
   }
 
   /** With nothing selected there is only the original to hear. */

@@ -1,0 +1,269 @@
+"""The Explorer from Python, without a browser."""
+
+import base64
+import gc
+import io
+import sys
+import threading
+import time
+import weakref
+
+import ipywidgets
+import numpy as np
+import pytest
+import traitlets
+from PIL import Image
+from widgets import toy
+
+import aebano_widgets as aw
+
+
+@pytest.fixture
+def make():
+    made = []
+    yield lambda *args, **options: made.append(toy.explorer(*args, **options)) or made[-1]
+    for w in made:
+        w.close()
+
+
+def threads():
+    return [thread for thread in threading.enumerate() if thread.name == "aebano-explorer"]
+
+
+def idle():
+    for thread in threads():
+        thread.join(60)
+    assert not threads()
+
+
+def hold(w, **changes):
+    """Make changes that need the model, and return once the worker is stuck inside it."""
+    model = w.classifier.model
+    model.open.clear()
+    for name, value in changes.items():
+        setattr(w, name, value)
+    assert model.waiting.wait(30)
+    return model
+
+
+def test_it_gives_what_explain_gives(make):
+    request = {"method": 0, "coi": "hum", "max_features": 4, "perturbation": "noise", "seed": 3}
+    e = aw.explain(toy.sound(), toy.classifier(), sr=toy.SR, start=1, **request)
+    assert make(start=1, **request).wait().to_frame().equals(e.to_frame())
+
+
+def test_another_class_or_fewer_features_cost_no_model_call(make):
+    w = make(method="spectrogram")
+    w.wait()
+    calls = w.classifier.model.calls
+    w.coi, w.max_features = "hiss", 5
+    assert (w.wait().label, w.classifier.model.calls) == ("hiss", calls)
+
+
+def test_the_latest_request_wins_and_earlier_ones_are_dropped(make):
+    w = make()
+    w.wait()
+    seen = []
+    w.observe(lambda change: seen.append(change.new.method), "explanation")
+    calls = w.classifier.model.calls
+    model = hold(w, method="single_patch")
+    w.method = "spectrogram"
+    w.method = "time_bands"
+    with pytest.raises(TimeoutError):
+        w.wait(0.01)
+    model.open.set()
+    assert w.wait().method == "time_bands"
+    assert seen == ["time_bands"]
+    assert model.calls == calls + 1 + 3
+
+
+def test_a_failure_is_raised_by_wait_and_passes(make):
+    w = make()
+    w.wait()
+    w.classifier.model.broken, w.method = True, "time_bands"
+    with pytest.raises(aw.AebanoError, match="out of order"):
+        w.wait()
+    assert w.explanation is None
+    w.classifier.model.broken, w.coi = False, 1
+    assert (w.wait().label, w.error) == ("hum", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("method", "time_band", "time_bands"),
+        ("method", "grad_cam", "unavailable"),
+        ("coi", "whistel", "whistle"),
+        ("coi", 3, "0 to 2"),
+        ("max_features", 33, "2 to 32"),
+        ("perturbation", "blur", "flatten"),
+        ("k", {1: 99}, "1 to 32"),
+        ("selected", (1, 2), "like"),
+        ("selected", [(0, 0)], "feature"),
+        ("box", (1, 0, 100, 200), "box"),
+        ("view_range", (0, float("nan")), "view_range"),
+        ("opacity", 2, "0 to 1"),
+        ("overlay", "feature", "features"),
+        ("clip", 1, "clip"),
+    ],
+)
+def test_a_bad_value_raises_and_changes_nothing(make, name, value, cause):
+    w = make()
+    before, widgets = getattr(w, name), len(ipywidgets.widget._instances)
+    with pytest.raises(aw.AebanoError, match=cause):
+        setattr(w, name, value)
+    assert getattr(w, name) == before
+    with pytest.raises(aw.AebanoError, match=cause):
+        make(**{name: value})
+    assert len(ipywidgets.widget._instances) == widgets
+
+
+def test_bad_arguments(make):
+    with pytest.raises(aw.AebanoError, match="no samples"):
+        make([])
+    with pytest.raises(aw.AebanoError, match="Unknown option 'overlays'"):
+        make(overlays="plain")
+    w = make()
+    w.wait()
+    with pytest.raises(aw.AebanoError, match="feature of patch 1"):
+        w.selected = [(1, 5)]
+    with pytest.raises(aw.AebanoError, match="missing"):
+        w.load("missing.wav")
+    assert w.wait().name == "array"
+
+
+def test_a_selection_lasts_while_its_cells_are_the_same(make):
+    w = make(k=4)
+    w.wait()
+    w.selected = [(0, 1), (1, 3)]
+    w.perturbation = "flatten"
+    w.wait()
+    assert w.selected == [(0, 1), (1, 3)]
+    w.k = {0: 4, 1: 5}
+    w.wait()
+    assert w.selected == [(0, 1)]
+
+
+def test_a_selection_made_after_a_change_is_meant_for_its_result(make):
+    w = make()
+    w.wait()
+    model = hold(w, method="time_bands", k=9)
+    w.selected = [(2, 9), (2, 10)]
+    model.open.set()
+    w.wait()
+    assert w.selected == [(2, 9)]
+
+
+def test_traits_link_and_observers_may_wait(make):
+    w, menu = make(), ipywidgets.Dropdown(options=["frequency_bands", "time_bands"])
+    traitlets.link((w, "method"), (menu, "value"))
+    seen = []
+    w.observe(lambda change: seen.append((change.owner, w.wait(30).method)), "method")
+    menu.value = "time_bands"
+    w.panel.set_state({"method": "frequency_bands"})
+    assert seen == [(w, "time_bands"), (w, "frequency_bands")]
+    assert menu.value == "frequency_bands"
+
+
+def test_other_methods_are_computed_ahead_unless_turned_off(make):
+    for prefetch in True, False:
+        w = make(toy.sound(1, ()), prefetch=prefetch, max_features=3)
+        idle()
+        calls = w.classifier.model.calls
+        for method in range(4):
+            w.method = method
+            w.wait()
+        assert (w.classifier.model.calls == calls) == prefetch
+
+
+def test_a_slow_model_is_not_run_ahead(make):
+    classifier = toy.classifier()
+    classifier.model.pause = 0.3
+    w = make(model=classifier, prefetch=True, perturbation="mute")
+    w.wait()
+    calls = classifier.model.calls
+    idle()
+    assert classifier.model.calls == calls
+
+
+def test_computing_ahead_gives_way_to_a_request(make):
+    classifier = toy.classifier()
+    model = classifier.model
+    model.limit = model.calls + 4
+    w = make(model=classifier, prefetch=True, perturbation="mute")
+    assert model.waiting.wait(30)
+    calls, served = model.calls, []
+    w.observe(lambda _: served.append(model.calls), "explanation")
+    w.coi = 1
+    model.open.set()
+    w.wait()
+    assert served == [calls]
+
+
+def test_a_long_clip_keeps_its_class_and_explains_the_view(make):
+    audio = toy.sound(100, [80.7, 81.7])
+    w = make(audio, coi=None, max_features=3)
+    assert w.wait().label == "hum"
+    w.view_range = (80.7, 82.5)
+    e = w.wait()
+    assert ([patch.index for patch in e.patches], e.label) == ([84, 85], "hum")
+    assert e.labels[e.clip_probabilities.argmax()] == "whistle"
+    w.view_range = (81, 82)
+    assert w.wait() is e
+    w.view_range = (0, 1e6)
+    assert len(w.wait().patches) == 66
+
+
+def test_a_window_too_long_for_its_stems_is_mixed_in_the_kernel(make, monkeypatch):
+    monkeypatch.setattr("aebano_widgets.engine.presenting._MOST_STEM_SAMPLES", 1000)
+    w = make(selected=[(1, 3)])
+    e, part = w.wait(), w.panel._effect["part"]
+    assert [patch["part"] for patch in w.panel._snapshot["patches"]] == [""] * 3
+    stem = np.frombuffer(part["stems"]["data"], np.float32)
+    np.testing.assert_array_equal(stem, e.audio([(1, 3)])[part["first"] :][: len(stem)])
+
+
+def test_a_saved_explanation_keeps_its_settings(make):
+    e = make(max_features=4).wait()
+    w = aw.Explorer(e)
+    assert (w.wait(), w.max_features, w.coi) == (e, 4, "whistle")
+    with pytest.raises(aw.AebanoError, match="no model"):
+        w.method = "time_bands"
+    w.close()
+
+
+def test_the_mimebundle_has_a_picture_of_the_influence(make):
+    w = make()
+    w.wait()
+    bundle = w._repr_mimebundle_()
+    assert bundle["application/vnd.jupyter.widget-view+json"]["model_id"] == w.model_id
+    image = np.array(Image.open(io.BytesIO(base64.b64decode(bundle["image/png"]))), int)
+    rows = np.nonzero(image[..., 1] > image[..., 0] + 20)[0]
+    assert 0.25 < np.median(rows) / len(image) < 0.5
+
+
+def test_close_frees_widgets_thread_and_clip():
+    idle()
+    widgets = set(ipywidgets.widget._instances)
+    w = toy.explorer()
+    e = w.wait()
+    engine = weakref.ref(w.panel._session._timeline.engine)
+    model = hold(w, method="time_bands")
+    threading.Timer(0.1, model.open.set).start()
+    w.close()
+    w.close()
+    gc.collect()
+    assert set(ipywidgets.widget._instances) <= widgets
+    assert not threads()
+    assert engine() is None
+    assert w.explanation is e
+
+
+def test_in_colab_the_work_is_done_in_the_handler(make, monkeypatch):
+    monkeypatch.setitem(sys.modules, "google.colab", time)
+    monkeypatch.setattr("anywidget.widget.in_colab", lambda: False)
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("started a thread"))
+    w = make()
+    w.panel.set_state({"method": "time_bands"})
+    assert w.explanation.method == "time_bands"
+    assert w.wait() is w.explanation
