@@ -135,8 +135,8 @@ def keras_kinds(folder):
         ),
         "padded": lambda: wrap(sequential((174, 80, 1)), prepare=[steps.Pad(174, 80)]),
         "normalised per frame": lambda: wrap(
-            sequential(body=trunk(threshold=0.7), last=head(gain=150)),
-            prepare=[steps.Standardise(per="frame", epsilon=1)],
+            sequential(body=trunk(threshold=2), last=head(gain=40)),
+            prepare=lambda x: x - x.mean(2, keepdims=True),
         ),
         "saturated": lambda: wrap(sequential(last=head(bias=20))),
         "logits": lambda: wrap(sequential(last=head(None)), activation="softmax"),

@@ -23,7 +23,8 @@ class Source:
 
     name: str
     sr: int
-    seconds: float | None
+    seconds: float
+    """Roughly, and 0 if unknown."""
     blocks: Iterator[Floats]
     truncated: bool = False
 
@@ -143,7 +144,7 @@ def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
             except av.FFmpegError:
                 cut = True
 
-        source = Source(name, stream.sample_rate, promised, blocks())
+        source = Source(name, stream.sample_rate, (container.duration or 0) / 1e6, blocks())
         if not source.sr:
             raise AudioError(f"{name!r} is not audio: it has no samples that can be decoded.")
         yield source

@@ -133,7 +133,7 @@ def open_recording(
     is_file = isinstance(given, str | os.PathLike) or hasattr(given, "read")
     source: Source
     with file_source(given) if is_file else nullcontext(array_source(given, sr)) as source:
-        _refuse_overlong(source.name, source.seconds or 0)
+        _refuse_overlong(source.name, source.seconds)
         recording = Recording(source.name, rate)
         converter = Converter(source.name, source.sr, rate, channel)
         for block in source.blocks:

@@ -30,8 +30,14 @@ def _ignores_muting(classifier: Classifier, frames: int) -> bool:
     masks[0, frames // 4 : frames - frames // 4] = True
     masks[1, :, bands // 4 : bands - bands // 4] = True
     original = prober.predict([patch]).log_odds
+    # Each is (middle or outer half, frames or bands).
     muted, flattened = (
-        np.abs(prober.probe(patch, masks, perturbation).log_odds - original).max(axis=1)
-        for perturbation in (Mute(), Flatten())
+        np.abs(prober.probe(patch, np.concatenate([masks, ~masks]), each).log_odds - original)
+        .max(axis=1)
+        .reshape(2, 2)
+        for each in (Mute(), Flatten())
     )
-    return bool(((muted < _DEAF_BELOW * flattened) & (flattened > _ROUNDING)).any())
+    # A model may listen only outside the middle, or be stirred by nothing that is flattened here.
+    stirred = np.maximum(flattened.max(axis=0), muted.max() / 4)
+    pairs = (muted[0], flattened[0]), (muted.max(axis=0), stirred)
+    return any(((by < _DEAF_BELOW * than) & (than > _ROUNDING)).any() for by, than in pairs)

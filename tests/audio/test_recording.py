@@ -101,6 +101,14 @@ def test_files_as_programs_really_write_them_are_not_truncated(tmp_path):
     assert len(read(io.BytesIO(mp3 + b"TAG" + bytes(125)))) == len(read(io.BytesIO(mp3)))
 
 
+def test_a_file_past_the_limit_is_refused_from_its_header(tmp_path, monkeypatch):
+    soundfile.write(tmp_path / "a.wav", np.zeros(1000 * 40), 1000)
+    monkeypatch.setattr("aebano_widgets.audio.recording.MAX_HOURS", 0.01)
+    monkeypatch.delattr("aebano_widgets.audio.recording.Converter")
+    with pytest.raises(aw.AebanoError, match="limit"):
+        read(tmp_path / "a.wav")
+
+
 def test_bad_files_name_the_cause(tmp_path):
     (tmp_path / "text.wav").write_text("not a sound" * 100)
     (tmp_path / "nothing.mp3").touch()

@@ -90,3 +90,4 @@ def test_real_clips_run_with_both_classifiers(ready_made, yamnet, esc10_clips, s
     e = aw.explain(esc10_clips["rooster"], ready_made, coi=yamnet.labels.index("Chicken, rooster"))
     assert e.probabilities.shape == (6, 521)
     assert e.heatmap.max() > 0.5
+    assert e.perturbation == aw.explain().perturbation == "mute"

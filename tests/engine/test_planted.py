@@ -129,6 +129,18 @@ def test_the_default_perturbation_is_one_that_the_model_notices(prepare, expecte
     assert aw.explain(hiss(15_600), classifier, sr=SR, k=2).perturbation == expected
 
 
+@pytest.mark.parametrize("axis", [1, 2])
+def test_normalising_is_found_wherever_the_model_listens(axis):
+    def corner(x):
+        return sigmoid(x[:, :12, 54:].mean((1, 2)))
+
+    def normalising(x):
+        return corner(x - x.mean(axis, keepdims=True))
+
+    for model, expected in ((corner, "mute"), (normalising, "flatten")):
+        assert aw.explain(burst(), planted.listener(model), sr=SR, k=2).perturbation == expected
+
+
 @pytest.mark.parametrize("as_logits", [True, False])
 def test_a_saturated_model_does_not_look_indifferent(as_logits):
     def logits(x):
