@@ -1,0 +1,123 @@
+"""One clip's explanations, reduced to the rows that a survey keeps."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...arrays import Floats, Mask
+from ...engine.engine import Engine
+from ...engine.explanation import Explanation
+from ...engine.table import COLUMNS
+from ...errors import AebanoError
+from ...models.classifier import Classifier
+from ..datasets import Item
+from .cells import band_profile, near_silent
+from .plan import Plan
+
+Row = dict[str, Any]
+
+_TYPES = {"patch": pa.int64(), "feature": pa.int64(), "silent": pa.bool_()}
+FEATURE = pa.struct(
+    [(name, _TYPES.get(name, pa.float64())) for name in COLUMNS]
+    + [(name, pa.float32()) for name in ("weight", "influence", "near_silent")]
+)
+SCHEMA = pa.schema(
+    [(name, pa.string()) for name in ("clip", "path", "sha256", "label", "error")]
+    + [(name, pa.string()) for name in ("method", "class", "predicted")]
+    + [(name, pa.float64()) for name in ("p_class", "p_predicted", "mean_npirp")]
+    + [(name, pa.float64()) for name in ("support", "silent_support", "silent_area")]
+    + [("profile", pa.list_(pa.float32())), ("band_feature", pa.list_(pa.int32()))]
+    + [("features", pa.list_(FEATURE))]
+)
+"""A row for each clip and method, or one with `error` for a clip that failed."""
+
+
+def storable(text: object) -> str:
+    """Parquet holds only valid Unicode, which a file's name need not be."""
+    return str(text).encode(errors="backslashreplace").decode()
+
+
+def file_digest(path: str | Path) -> str | None:
+    """None if the file cannot be read."""
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
+    """The clip's rows. Whatever goes wrong with it becomes a row too."""
+    # Taken first: a file that changes while it is read then counts as changed.
+    about = _about(item) | {"sha256": file_digest(item.path)}
+    try:
+        coi = plan.class_for(item.label)
+        engine = Engine(item.path, classifier, channel=plan.channel, tail=plan.tail)
+        rows, silent = [], None
+        for method in plan.methods:
+            explanation = engine.explain(**plan.request(method, coi), progress=False)
+            silent = near_silent(explanation) if silent is None else silent
+            profile = band_profile(engine.prober, explanation)
+            verdict = _verdict(explanation, classifier)
+            rows.append(about | verdict | _maps(explanation, silent, profile))
+        return rows
+    except Exception as error:
+        return failure(item, error)
+
+
+def failure(item: Item, error: BaseException) -> list[Row]:
+    cause = error if isinstance(error, AebanoError) else f"{type(error).__name__}: {error}"
+    return [_about(item) | {"error": storable(cause)}]
+
+
+def _about(item: Item) -> Row:
+    label = None if item.label is None else storable(item.label)
+    return {"clip": storable(item.name), "path": storable(item.path), "label": label}
+
+
+def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
+    p, labels = explanation.clip_probabilities, explanation.labels
+    top = int(np.where(np.isin(labels, classifier.background), -1, p).argmax())
+    return {
+        "method": explanation.method,
+        "class": explanation.label,
+        "predicted": labels[top],
+        "p_class": float(p[explanation.coi]),
+        "p_predicted": float(p[top]),
+        "mean_npirp": explanation.mean_npirp,
+    }
+
+
+def _maps(explanation: Explanation, silent: Mask, profile: Floats) -> Row:
+    """The features, and what only their cells can tell."""
+    mapped = any(result.relevance is not None for result in explanation.results)
+    shown = explanation.relevance if mapped else explanation.per_cell(lambda r: r.log_odds_drop)
+    bands = len(shown)
+    by_band, extras = [], []
+    for patch, result in zip(explanation.patches, explanation.results, strict=True):
+        columns, count = explanation.columns(patch), len(result.npir)
+        ids = result.feature_map.T.astype(np.intp) - 1
+        cells = (ids * bands + np.arange(bands)[:, None]).ravel()
+        sums = np.bincount(cells, shown[:, columns].ravel(), count * bands)
+        present = np.bincount(cells, minlength=count * bands) > 0
+        by_band.append(np.where(present, sums, np.nan).reshape(count, bands))
+        share = np.bincount(ids.ravel(), silent[:, columns].ravel()) / np.bincount(ids.ravel())
+        extras.append([np.full(count, patch.weight), result.influence, share])
+    table = explanation.to_frame()
+    columns_of = [table[name].to_numpy() for name in COLUMNS] + [*np.hstack(extras)]
+    names = [field.name for field in FEATURE]
+    support = np.maximum(explanation.influence, 0)
+    return {
+        "support": float(support.mean()),
+        "silent_support": float((support * silent).mean()),
+        "silent_area": float(silent.mean()),
+        "profile": profile.tolist(),
+        "band_feature": np.nanargmax(np.vstack(by_band) * np.where(profile < 0, -1, 1), 0).tolist(),
+        "features": [
+            dict(zip(names, values, strict=True))
+            for values in zip(*(column.tolist() for column in columns_of), strict=True)
+        ],
+    }

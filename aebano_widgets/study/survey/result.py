@@ -1,0 +1,212 @@
+"""A survey's results: tables, plots and the way back to each clip."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...engine.engine import explain, or_bundled
+from ...engine.explanation import Explanation
+from ...engine.methods import find_method
+from ...engine.perturbations import Flatten
+from ...engine.table import COLUMNS
+from ...errors import AudioError, DataError, ModelError, SettingError, unknown
+from ...models.classifier import Classifier
+from ...view.survey_scales import MAX_CLASSES
+from .findings import Findings
+from .identity import Identity
+from .records import file_digest
+from .store import Store
+from .workers import saved_classifier
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+KINDS = ("distributions", "scatter", "bands", "silence", "confusions")
+
+
+class Survey:
+    """What a folder of `aw.survey` held when it was read. Clips are in the order of their names.
+
+    Where a `method` can be given, the default is the survey's first.
+    """
+
+    def __init__(self, store: Store, classifier: Classifier | None = None) -> None:
+        self._store, self._classifier = store, classifier
+        self.manifest = store.manifest()
+        table = store.read()
+        order = pc.index_in(table["method"], pa.array(self.methods))
+        keys = pa.table({"clip": table["clip"], "method": order})
+        table = table.take(pc.sort_indices(keys, [(key, "ascending") for key in keys.column_names]))
+        failed = table["error"].is_valid()
+        self.errors: pd.DataFrame = (
+            table.select(["clip", "path", "error"]).filter(failed).to_pandas()
+        )
+        """A row for each clip that could not be explained: clip, path and error."""
+        self.findings = Findings(table.filter(pc.invert(failed)), len(self.manifest.edges_hz) - 1)
+
+    @classmethod
+    def load(cls, out: str | os.PathLike[str], classifier: Classifier | None = None) -> Survey:
+        """Read a survey, finished or not. The model is loaded only when a clip is opened.
+
+        Pass `classifier` to open clips of a survey whose classifier could not be saved.
+        """
+        survey = cls(Store(out), classifier)
+        if classifier is not None:
+            expected = survey.manifest.identity
+            given = Identity.of(or_bundled(classifier), expected.samples)
+            if difference := expected.difference(given):
+                raise ModelError(
+                    f"That is not the classifier that was surveyed: it has other {difference}."
+                )
+        return survey
+
+    @property
+    def out(self) -> Path:
+        return self._store.folder
+
+    @property
+    def methods(self) -> list[str]:
+        return list(self.manifest.plan.methods)
+
+    @property
+    def classifier(self) -> Classifier:
+        if self._classifier is None:
+            if not self._store.classifier.exists():
+                raise ModelError(
+                    "This survey's classifier could not be saved with it. To open clips, pass it "
+                    "again: aw.Survey.load(out, classifier)."
+                )
+            self._classifier = saved_classifier(self._store)
+        return self._classifier
+
+    @property
+    def clips(self) -> pd.DataFrame:
+        """A row for each clip and method: its label, prediction, class and mean nPIRP."""
+        names = ["clip", "method", "class", "p_class", "mean_npirp", "label", "predicted"]
+        return self.findings.rows[[*names, "p_predicted", "path"]].copy()
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each feature: clip, method, class and the columns of `Explanation.to_frame`."""
+        findings = self.findings
+        keys = findings.rows[["clip", "method", "class"]].take(findings.row).reset_index(drop=True)
+        return keys.assign(**{name: findings.features[name].copy() for name in COLUMNS})
+
+    def summary(self) -> pd.DataFrame:
+        """By method: the share of features with nPIR >= 0.5 (`strong_share`), and mean scores."""
+        rows = [self.findings.summary(method) for method in self.methods]
+        return pd.DataFrame(rows, pd.Index(self.methods, name="method"))
+
+    def bands(self, method: str | int | None = None) -> pd.DataFrame:
+        """Influence by class and frequency band. Columns are the middles of the bands, in Hz.
+
+        It is the drop in log-odds of each cell's feature, averaged over every k, then over time
+        and clips. For a map method such as Grad-CAM it is the mean of the method's own map.
+        """
+        edges = np.array(self.manifest.edges_hz)
+        middles = pd.Index((edges[1:] + edges[:-1]) / 2, name="hz")
+        return self.findings.bands(self._method(method)).set_axis(middles, axis=1)
+
+    def silence(self, method: str | int | None = None) -> pd.DataFrame:
+        """By class: the `share` of supporting influence that falls on near-silent cells, and the
+        share of all cells that are near-silent (`area`), which is what chance would give."""
+        if self.manifest.plan.perturbation != Flatten.name:
+            raise SettingError(
+                f"{self.manifest.plan.perturbation.capitalize()} leaves silence as it is, so this "
+                'survey cannot show a reliance on it. Run one with perturbation="flatten".'
+            )
+        return self.findings.silence(self._method(method))
+
+    def confusions(self) -> pd.DataFrame:
+        """How many clips of each label (rows) were given each class (columns)."""
+        if self.findings.rows["label"].isna().all():
+            raise DataError(
+                "The clips have no labels, so there are no confusions. Put them in a folder for "
+                "each class, or survey a table of path and label."
+            )
+        return self.findings.confusions()
+
+    def explain(self, clip: str, method: str | int | None = None) -> Explanation:
+        """The whole explanation behind a clip's rows, computed again."""
+        path, options = self.recipe(clip, method)
+        return explain(path, self.classifier, **options)
+
+    def recipe(self, clip: str, method: str | int | None = None) -> tuple[Path, dict[str, Any]]:
+        """The file and the options with which `aw.explain` or `aw.Explorer` gives those rows."""
+        rows, plan = self.findings.rows, self.manifest.plan
+        found = rows[rows["clip"] == clip]
+        if found.empty:
+            raise unknown("clip", clip, rows["clip"].unique())
+        row = found.iloc[0]
+        if (digest := file_digest(row["path"])) != row["sha256"]:
+            raise AudioError(
+                f"{row['path']!r} has {'changed' if digest else 'gone'} since it was surveyed. "
+                "Call aw.survey again on the data, with the same `out`, to bring it up to date."
+            )
+        request = plan.request(self._method(method), row["class"])
+        return Path(row["path"]), {**request, "tail": plan.tail, "channel": plan.channel}
+
+    def plot(
+        self,
+        kind: str = "distributions",
+        *,
+        method: str | int | None = None,
+        classes: str | Iterable[str] | None = None,
+    ) -> Figure:
+        """A Matplotlib figure.
+
+        Args:
+            kind: "distributions" of nPIR by method; "scatter" of nPIR against nPIRP, "bands" or
+                "silence", by class; or "confusions".
+            method: For "distributions" the default is all of them.
+            classes: By default all, or the 50 with the most clips.
+        """
+        from . import figures
+
+        if kind not in KINDS:
+            raise unknown("kind of plot", kind, KINDS)
+        self.require_clips()
+        methods = self.methods if method is None else [self._method(method)]
+        chosen = [classes] if isinstance(classes, str) else list(classes or ())
+        return figures.plot(self, kind, methods, chosen)
+
+    def view(self) -> Any:
+        """The plots as a widget, in which a click opens the clip and feature in an Explorer."""
+        self.require_clips()
+        # By name, because widgets are built on this layer and must not load with it.
+        return import_module("aebano_widgets.widgets.survey").SurveyView(self)
+
+    def require_clips(self) -> None:
+        if not len(self):
+            raise DataError("The survey has no explained clip to show. See its `errors`.")
+
+    @cached_property
+    def common_classes(self) -> list[str]:
+        """The classes that plots show unless asked for others, by name."""
+        return sorted(self.findings.classes()[:MAX_CLASSES])
+
+    def __len__(self) -> int:
+        """The number of clips that were explained."""
+        return len(self.findings.rows) // len(self.methods)
+
+    def __repr__(self) -> str:
+        failed = f", {len(self.errors)} failed" if len(self.errors) else ""
+        return (
+            f"<Survey of {self.manifest.classifier!r} on {self.manifest.data!r}: {len(self)} clips"
+            f"{failed}; {', '.join(self.methods)}; {self.manifest.plan.perturbation}>"
+        )
+
+    def _method(self, method: str | int | None) -> str:
+        name = self.methods[0] if method is None else find_method(method).name
+        if name not in self.methods:
+            raise unknown("surveyed method", name, self.methods)
+        return name

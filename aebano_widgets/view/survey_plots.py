@@ -1,0 +1,142 @@
+"""A survey's static figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import PercentFormatter
+
+from ..arrays import Floats
+from .figure import OPPOSES, SUPPORTS, Plot
+from .survey_scales import BINS, COUNTS, SCORES, STRONG, hz_ticks, opacity, peak, shorten, tint
+
+_TICKS = [-1, -0.5, 0, 0.5, 1], ["-1", "", "0", "", "1"]
+
+
+def _figure(width: float, height: float, title: str, about: str) -> Plot:
+    figure = Plot(width, height + 0.6)
+    figure.suptitle(f"{title}\n{about}", size=10.5)
+    return figure
+
+
+def _quiet(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_color("0.6")
+    axes.tick_params(labelsize=8.5, color="0.6")
+    return axes
+
+
+def _panels(names: Sequence[str], height: float, title: str, about: str) -> tuple[Plot, list[Axes]]:
+    """A small plot for each class, on the same scales."""
+    rows = -(-len(names) // 5)
+    columns = -(-len(names) // rows)
+    tall = height * rows * (1.5 if columns < 3 else 1)
+    figure = _figure(max(2.2 * columns, 7.5), tall + 0.5, title, about)
+    # Shared axes take quadratic time, so each plot is given the same limits instead.
+    panels = [_quiet(figure.add_subplot(rows, columns, n + 1)) for n in range(len(names))]
+    for n, (axes, name) in enumerate(zip(panels, names, strict=True)):
+        axes.set_title(shorten(name, 18), loc="left", size=9.5)
+        axes.tick_params(labelleft=n % columns == 0, labelbottom=n + columns >= len(names))
+    return figure, panels
+
+
+def distributions(rows: Sequence[tuple[str, Mapping[str, Floats], float]], about: str) -> Plot:
+    """For each method: its title, its histograms, and its share of strong features."""
+    figure = _figure(11, 0.7 + 1.55 * len(rows), "Distributions of nPIR", about)
+    grid = figure.subplots(len(rows), 3, sharex=True, sharey="col", squeeze=False)
+    middles = (BINS[1:] + BINS[:-1]) / 2
+    for panels, (title, histograms, strong) in zip(grid, rows, strict=True):
+        for axes, score in zip(panels, SCORES, strict=True):
+            _quiet(axes).bar(middles, histograms[score], 0.088, color=tint(middles))
+            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        panels[0].set_ylabel(title, size=9.5)
+        panels[2].axvline(STRONG, color="0.4", linewidth=0.7, linestyle=":")
+        if not np.isnan(strong):
+            place = {"transform": panels[2].transAxes, "va": "top", "size": 9}
+            panels[2].text(0.76, 0.97, f"{strong:.0%} ≥ {STRONG}", **place)
+    for top, bottom, title in zip(grid[0], grid[-1], SCORES.values(), strict=True):
+        top.set_title(title, loc="left", size=10)
+        bottom.set(xlabel="nPIR", xticks=_TICKS[0], xlim=(-1.03, 1.03))
+    return figure
+
+
+def scatter(points: Mapping[str, pd.DataFrame], about: str) -> Plot:
+    """For each class: npir, npirp and the count of features that a point stands for."""
+    figure, panels = _panels(list(points), 2.1, "Influence against precision", about)
+    for axes, own in zip(panels, points.values(), strict=True):
+        axes.axhline(0, color="0.85", linewidth=0.7, zorder=0)
+        axes.axvline(0, color="0.85", linewidth=0.7, zorder=0)
+        colours = tint(own["npir"].to_numpy())
+        colours[:, 3] = opacity(own["count"].to_numpy())
+        axes.scatter(own["npir"], own["npirp"], 12, colours, linewidths=0)
+        axes.set(xlim=(-1.07, 1.07), ylim=(-1.07, 1.07))
+        axes.set_xticks(*_TICKS)
+        axes.set_yticks(*_TICKS)
+    figure.supxlabel("nPIR: how much a feature supports the class", size=9.5)
+    figure.supylabel("nPIRP: that class alone", size=9.5)
+    return figure
+
+
+def bands(profiles: pd.DataFrame, unit: str, about: str) -> Plot:
+    """`profiles` is classes by bands, with the bands' middles in Hz as columns."""
+    figure, panels = _panels(list(profiles.index), 1.7, "Influence by frequency band", about)
+    values, ticks = profiles.to_numpy(), hz_ticks(profiles.columns, 7)
+    low, high = min(values.min(), 0), max(values.max(), 0)
+    margin = 0.06 * (high - low) or 1
+    edges = np.arange(values.shape[1] + 1) - 0.5
+    for axes, profile in zip(panels, values, strict=True):
+        axes.stairs(np.maximum(profile, 0), edges, fill=True, color=SUPPORTS)
+        axes.stairs(np.minimum(profile, 0), edges, fill=True, color=OPPOSES)
+        axes.axhline(0, color="0.5", linewidth=0.6)
+        if profile.max() > 0:
+            hz = profiles.columns[peak(profile)]
+            axes.set_title(f"{hz:,.0f} Hz", loc="right", size=8, color="0.35")
+            axes.plot(peak(profile), profile.max() + margin, "v", color="0.35", markersize=3)
+        axes.set(xlim=edges[[0, -1]], ylim=(low - margin, high + 2 * margin))
+        axes.set_xticks(list(ticks), list(ticks.values()))
+    figure.supxlabel("Hz", size=9.5)
+    figure.supylabel(unit, size=9.5)
+    return figure
+
+
+def silence(shares: pd.DataFrame, about: str) -> Plot:
+    """By class: the `share` of influence on near-silent cells, and their `area`."""
+    shares = shares.sort_values("share", kind="stable")
+    figure = _figure(7.5, 1.1 + 0.28 * len(shares), "Influence of near-silent cells", about)
+    axes, rows = _quiet(figure.add_subplot()), np.arange(len(shares))
+    axes.barh(rows, shares["share"], 0.66, color=SUPPORTS, label="Share of the class's support")
+    axes.plot(shares["area"], rows, "D", color="0.15", markersize=4, label="Share of the cells",
+              clip_on=False)  # fmt: skip
+    axes.set_yticks(rows, [shorten(name) for name in shares.index])
+    axes.set(xlim=(0, 1), ylim=(-0.6, len(rows) - 0.4))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x", color="0.92")
+    axes.set_axisbelow(True)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9, reverse=True)
+    return figure
+
+
+def confusions(counts: pd.DataFrame, about: str) -> Plot:
+    """Clips by label (rows) and prediction. The shade is the share of the row."""
+    values = counts.to_numpy()
+    cell = min(0.42, 11 / max(values.shape))
+    size = max(2.2 + cell * values.shape[1], 5), 1.6 + cell * len(values)
+    figure = _figure(*size, "Confusions", about)
+    axes = figure.add_subplot()
+    shades = np.sqrt(values / np.maximum(values.sum(1, keepdims=True), 1))
+    scale = LinearSegmentedColormap.from_list("counts", ["#f6f7f9", COUNTS])
+    axes.imshow(shades, cmap=scale, vmin=0, vmax=1)
+    for row, column in np.argwhere(values):
+        ink = "white" if shades[row, column] > 0.7 else "0.15"
+        style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(8.5, 27 * cell)}
+        axes.text(column, row, str(values[row, column]), color=ink, **style)
+    names = [shorten(name) for name in counts.columns]
+    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(values)), [shorten(name) for name in counts.index])
+    axes.set(xlabel="Predicted", ylabel="Label")
+    axes.tick_params(labelsize=8.5, length=0)
+    axes.spines[:].set_visible(False)
+    return figure

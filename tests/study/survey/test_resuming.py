@@ -1,0 +1,195 @@
+import dataclasses
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import planted
+import pytest
+import surveyed
+
+import aebano_widgets as aw
+from aebano_widgets.errors import StorageError
+from aebano_widgets.study.survey import run as running
+
+QUICK = {"methods": [1, 2], "max_features": 3, "progress": False}
+
+
+def run(audio, out, classifier=None, **options):
+    return aw.survey(audio, classifier or planted.listener(), out=out, **QUICK | options)
+
+
+@pytest.fixture
+def examined(monkeypatch):
+    """The names of the clips that are explained."""
+    names, examine = [], running.examine
+
+    def spy(item, *rest):
+        names.append(item.name)
+        return examine(item, *rest)
+
+    monkeypatch.setattr(running, "examine", spy)
+    return names
+
+
+# The process kills itself at the nth call of a method: before a rename, or within a merge.
+KILLED = """
+import os, pathlib, signal, sys
+import planted, aebano_widgets as aw
+from aebano_widgets.study.survey import run
+
+audio, out, name, nth = sys.argv[1:]
+run._MERGE_AFTER, calls, real = 3, [], getattr(pathlib.Path, name)
+def fatal(*arguments):
+    calls.append(None)
+    if len(calls) == int(nth):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(*arguments)
+setattr(pathlib.Path, name, fatal)
+aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=3)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "nth", "done"), [("replace", 5, 3), ("unlink", 2, 3), ("replace", 7, 4)]
+)
+def test_killed_and_resumed_equals_uninterrupted(audio, out, examined, name, nth, done):
+    command = [sys.executable, "-c", KILLED, audio, out, name, str(nth)]
+    environment = os.environ | {"PYTHONPATH": str(Path(planted.__file__).parent)}
+    killed = subprocess.run(command, env=environment, capture_output=True)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
+    kept = set(aw.Survey.load(out).clips["clip"])
+    assert len(kept) == done
+    resumed = run(audio, out)
+    assert sorted([*examined, *kept]) == [item.name for item in aw.datasets.load(audio)]
+    whole = run(audio, out.with_name("whole"))
+    assert resumed.to_frame().equals(whole.to_frame())
+    assert resumed.clips.equals(whole.clips)
+    assert resumed.bands().equals(whole.bands())
+    assert [path.name for path in out.rglob("*.parquet")] == ["results.parquet"]
+
+
+def test_only_changed_clips_are_done_again(audio, out, examined):
+    run(audio, out)
+    changed = audio / "other/0.wav"
+    before = changed.stat()
+    surveyed.write(changed, planted.hiss(surveyed.LENGTH, 9))
+    os.utime(changed, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert changed.stat().st_size == before.st_size
+    (audio / "burst/0.wav").touch()
+    surveyed.write(audio / "other/new.wav", planted.burst())
+    table = aw.datasets.load(audio).to_frame()
+    examined.clear()
+    resumed = run(audio, out)
+    assert examined == ["other/0.wav", "other/new.wav"]
+    assert resumed.to_frame().equals(run(audio, out.with_name("fresh")).to_frame())
+
+    data = aw.datasets.load(audio)
+    relabelled = dataclasses.replace(data, items=(dataclasses.replace(data[0], label="other"),))
+    labels = run(relabelled, out).clips.drop_duplicates("clip")["label"]
+    assert list(labels) == ["other", *table["label"][1:]]
+
+
+def test_clips_that_moved_or_went_keep_their_results(audio, out, examined):
+    first = run(audio, out)
+    moved = audio.rename(audio.with_name("elsewhere"))
+    data = aw.datasets.load(moved)
+    (moved / "other/0.wav").unlink()
+    examined.clear()
+    resumed = run(data, out)
+    assert not examined
+    assert resumed.to_frame().equals(first.to_frame())
+    assert resumed.explain("burst/1.wav").label == "burst"
+
+
+def test_another_data_set_with_the_same_names_is_refused(audio, out):
+    first = run(audio, out)
+    other = surveyed.write(audio.with_name("second") / "burst/0.wav", planted.hiss(16_000))
+    surveyed.write(audio.with_name("second") / "other/9.wav", planted.hiss(16_000))
+    with pytest.raises(StorageError, match=r"another 'burst/0\.wav'"):
+        run(other.parents[1], out)
+    assert aw.Survey.load(out).to_frame().equals(first.to_frame())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"methods": [1]},
+        {"coi": "true"},
+        {"perturbation": "noise"},
+        {"max_features": 4},
+        {"k": 2},
+        {"repeats": 2},
+        {"seed": 1},
+        {"tail": "drop"},
+        {"channel": 0},
+    ],
+    ids=str,
+)
+def test_other_settings_are_refused(audio, out, options):
+    run(audio / "burst" if "coi" not in options else audio, out)
+    with pytest.raises(StorageError, match=f"other settings: {next(iter(options))}="):
+        run(audio, out, **options)
+
+
+def test_the_same_settings_in_other_words_are_not(audio, out, examined):
+    run(audio, out)
+    renamed = planted.listener(lambda x: planted.patch_model(x) * (1 - 1e-7), name="new")
+    run(audio, out, renamed, methods=["time_bands", "frequency_bands"], perturbation="mute")
+    assert len(examined) == 6
+
+
+@pytest.mark.parametrize(
+    ("difference", "options"),
+    [
+        ("scores for test sounds", {"model": lambda x: planted.patch_model(x + 0.01)}),
+        ("scores for test sounds", {"prepare": lambda x: x[:, ::-1]}),
+        ("labels", {"labels": ["other", "burst"]}),
+        ("background labels", {"background": "other"}),
+        ("front end", {"frontend": aw.frontends.YAMNET}),
+    ],
+)
+def test_another_function_is_refused(audio, out, difference, options):
+    run(audio, out, planted.listener(prepare=lambda x: x))
+    with pytest.raises(StorageError, match=f"another model .* other {difference}"):
+        run(audio, out, planted.listener(**{"prepare": lambda x: x} | options))
+
+
+def test_a_keras_model_is_known_by_its_weights_and_architecture(audio, out, examined):
+    classifier = surveyed.network()
+    run(audio, out, classifier)
+    run(audio, out, aw.Classifier.load(out / "classifier"))
+    assert len(examined) == 6
+    with pytest.raises(StorageError, match="other scores"):
+        run(audio, out, surveyed.network(activation="tanh"))
+    with pytest.raises(StorageError, match="other steps"):
+        run(audio, out, planted.listener(classifier.model, prepare=["flip"]))
+    classifier.model.weights[-1].assign_add([1e-6, 0])
+    with pytest.raises(StorageError, match="other weights"):
+        run(audio, out, classifier)
+    classifier.save(out / "classifier")
+    with pytest.raises(StorageError, match="not the one that was surveyed"):
+        aw.Survey.load(out).explain("burst/0.wav")
+
+
+def test_a_running_survey_can_be_read_but_not_joined(audio, out, monkeypatch):
+    counts, examine = [], running.examine
+
+    def meddle(*arguments):
+        counts.append(len(aw.Survey.load(out)))
+        with pytest.raises(StorageError, match="another survey is running"):
+            run(audio, out)
+        return examine(*arguments)
+
+    monkeypatch.setattr(running, "examine", meddle)
+    monkeypatch.setattr(running, "_MERGE_AFTER", 2)
+    run(audio, out)
+    assert counts == [*range(6)]
+
+
+def test_damage_is_reported(audio, out):
+    run(audio, out)
+    (out / "results.parquet").write_bytes(b"PAR1")
+    with pytest.raises(StorageError, match="damaged"):
+        run(audio, out)

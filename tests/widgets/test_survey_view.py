@@ -1,0 +1,91 @@
+import ipywidgets
+import planted
+import pytest
+import surveyed
+
+import aebano_widgets as aw
+from aebano_widgets.errors import SettingError
+from aebano_widgets.study.survey.result import KINDS
+
+
+def click(view, x, y, figure=0):
+    surface = view._chart.children[figure].marks[0]
+    surface._handle_custom_msg({"event": "element_click", "data": {"click_x": x, "click_y": y}}, [])
+
+
+def run(folder, classifier=None, **options):
+    options = {"methods": [1, 2], "perturbation": "flatten", "progress": False} | options
+    return aw.survey(folder, classifier or planted.listener(), out=folder.parent / "out", **options)
+
+
+@pytest.fixture
+def audio(tmp_path):
+    return surveyed.bursts(tmp_path / "audio")
+
+
+def assert_open(view):
+    """The Explorer shows the very feature of the survey's row."""
+    case, e = view.cases[view._case.index], view.explorer.wait()
+    assert (e.method, e.label) == (case.method, case.coi)
+    assert case.clip.endswith(e.name)
+    assert view.explorer.selected == [(case.patch, case.feature)]
+    assert e.to_frame().set_index(["patch", "feature"]).npir[case.patch, case.feature] == case.npir
+    return case
+
+
+def test_every_chart_leads_to_a_feature_and_closing_frees_all(audio):
+    before = set(ipywidgets.widget._instances)
+    view = run(audio, perturbation="flatten", seed=4, max_features=7, tail="drop").view()
+    click(view, 0.05, 0, figure=2)
+    assert 0 <= assert_open(view).npir < 0.1
+    view.kind, view.method = "scatter", "time_bands"
+    click(view, 0, 0)
+    assert assert_open(view).method == "time_bands"
+    view.kind, view.method = "bands", "frequency_bands"
+    click(view, 46.5, -0.5)
+    assert assert_open(view).coi == "burst"
+    view._case.index = 2
+    assert_open(view)
+    view.kind = "silence"
+    click(view, 0.5, -0.5)
+    assert_open(view)
+    view.kind = "confusions"
+    click(view, 0.5, -1.5)
+    assert assert_open(view).clip == "other/2.wav"
+    click(view, 1.5, -0.5)
+    assert (view.cases, view.explorer) == ([], None)
+    view.close()
+    assert set(ipywidgets.widget._instances) == before
+
+
+def test_a_feature_far_into_a_long_clip_is_brought_into_view(tmp_path):
+    sound = planted.hiss(75 * 15_360, level=0.004)
+    sound[70 * 15_360 :][: planted.ONE_PATCH] = 3 * planted.burst()
+    path = surveyed.write(tmp_path / "audio/long.wav", sound)
+    view = run(path.parent, methods=1, max_features=3, coi="burst", perturbation="mute").view()
+    view._pick("", view.survey.findings.in_band("frequency_bands", "burst", 46))
+    assert assert_open(view).patch == 70
+    view.close()
+
+
+def test_what_cannot_be_shown_is_said(audio):
+    survey = run(audio / "burst", perturbation="mute")
+    view = aw.Survey.load(survey.out).view()
+    for kind, words in (("silence", "flatten"), ("confusions", "no labels")):
+        view.kind = kind
+        assert words in view._caption.value
+    view.kind = "bands"
+    click(view, 46, -0.5)
+    assert "pass it" in view._status.value
+    with pytest.raises(SettingError, match="Unknown coi"):
+        view.coi = "whale"
+    view.close()
+
+
+def test_what_is_sent_does_not_grow_with_the_survey(tmp_path):
+    view = surveyed.synthetic(tmp_path, clips=2_000, classes=60).view()
+    for view.kind in KINDS:
+        for view.coi in (None, "class 59"):
+            marks = [mark for figure in view._chart.children for mark in figure.marks]
+            assert 0 < sum(mark.x.size for mark in marks) < 14_000
+    view.close()
