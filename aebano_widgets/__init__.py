@@ -17,6 +17,7 @@ _MODULES = {
 }
 _OBJECTS = {
     "Classifier": "models.classifier",
+    "Comparison": "widgets.comparison",
     "Engine": "engine.engine",
     "Explanation": "engine.explanation",
     "Explorer": "widgets.explorer",
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from .study.survey import Survey as Survey
     from .study.survey import survey as survey
     from .study.training import train as train
+    from .widgets.comparison import Comparison as Comparison
     from .widgets.explorer import Explorer as Explorer
 
 

@@ -2,26 +2,25 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..audio.clip import Patch
 from ..audio.resynthesis import Resynthesis
 from ..files import atomic
 from ..view import protocol, wording
 from ..view.page import page
-from ..view.protocol import Box, FeatureId, pack
+from ..view.protocol import Chosen, pack
 from .explanation import Explanation
 from .methods import METHODS
 from .perturbations import PERTURBATIONS, Mute
 from .results import Effect, PatchResult
 from .scores import squash
-from .selection import Selection
 
 # Stems of a window of minutes would be hundreds of megabytes in one message.
 _MOST_STEM_SAMPLES = 8_000_000
@@ -113,48 +112,51 @@ def sound(e: Explanation, sheet_key: str, *, compact: bool = False) -> protocol.
     return protocol.Sound(sheet=sheet_key, sr=e.sr, first=e.first_sample, samples=samples)
 
 
-def effect(
-    e: Explanation,
-    request: int,
-    selected: Sequence[FeatureId],
-    box: Box | None,
-    ask: Callable[[Explanation, Selection], Effect] | None,
-) -> protocol.Effect:
-    """A selection's perturbed spectrogram and, if there is a model to `ask`, its joint scores."""
-    selection: Selection = e.box(*box) if box else selected
-    touched = e.masks(selection)
-    answer = protocol.Effect(
+def no_effect(request: int, chosen: Chosen, message: str = "") -> protocol.Effect:
+    """An answer about a selection that holds nothing but `message`."""
+    return protocol.Effect(
         request=request,
-        selected=list(selected),
-        box=box,
+        selected=list(chosen.selected),
+        box=chosen.box,
+        top=chosen.top,
         patches=[],
+        mean=None,
+        cells=None,
+        p_kept=None,
         column=0,
         levels=None,
         part=None,
-        message="" if touched else "It holds no cell of what is explained.",
+        message=message,
     )
+
+
+def effect(
+    e: Explanation,
+    request: int,
+    chosen: Chosen,
+    cells: Mask,
+    ask: Callable[[Explanation, Mask], Effect] | None,
+) -> protocol.Effect:
+    """The spectrogram with `cells` perturbed and, if there is a model to `ask`, their scores."""
+    touched = e.masks(cells)
     if not touched:
-        return answer
+        return no_effect(request, chosen, "It holds no cell of what is explained.")
+    answer = no_effect(request, chosen)
     columns = slice(e.columns(touched[0].patch).start, e.columns(touched[-1].patch).stop)
     answer["column"] = columns.start
-    answer["levels"] = pack(_levels(e.perturbed_spectrogram(selection)[:, columns], e.spectrogram))
-    if box or any(_too_large(e, one.result) for one in touched):
+    answer["levels"] = pack(_levels(e.perturbed_spectrogram(cells)[:, columns], e.spectrogram))
+    if not chosen.selected or any(_too_large(e, one.result) for one in touched):
         first = _span(e, touched[0].patch)["samples"][0]
         stop = _span(e, touched[-1].patch)["samples"][1]
-        only, change = e.audio(selection), e.audio(selection, "perturbed") - e.sound
+        only, change = e.audio(cells), e.audio(cells, "perturbed") - e.sound
         region = slice(first - e.first_sample, stop - e.first_sample)
         answer["part"] = protocol.pack_part(first, only[None, region], change[None, region])
-    for joint in ask(e, selection).parts if ask else ():
-        answer["patches"].append(
-            protocol.JointChange(
-                index=joint.patch or 0,
-                p_original=joint.p_original,
-                p_perturbed=joint.p_perturbed,
-                npir=joint.npir,
-                npirp=joint.npirp,
-                log_odds_drop=joint.log_odds_drop,
-            )
-        )
+    if ask:
+        joint = ask(e, cells)
+        answer["mean"], answer["patches"] = _joint(joint), [*map(_joint, joint.parts)]
+    if chosen.top:
+        answer["cells"] = pack(cells.view(np.uint8))
+        answer["p_kept"] = ask(e, ~cells).p_perturbed if ask and not cells.all() else None
     return answer
 
 
@@ -205,6 +207,17 @@ def _span(e: Explanation, patch: Patch) -> protocol.PatchSpan:
     stop = min(own.first_sample + own.n_samples, e.first_sample + len(e.sound))
     return protocol.PatchSpan(
         index=patch.index, columns=(columns.start, columns.stop), samples=(first, stop)
+    )
+
+
+def _joint(joint: Effect) -> protocol.JointChange:
+    return protocol.JointChange(
+        index=joint.patch or 0,
+        p_original=joint.p_original,
+        p_perturbed=joint.p_perturbed,
+        npir=joint.npir,
+        npirp=joint.npirp,
+        log_odds_drop=joint.log_odds_drop,
     )
 
 

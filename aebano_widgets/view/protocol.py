@@ -1,6 +1,6 @@
 """The plain data that the browser is given. js/src/protocol.ts is its twin."""
 
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,14 @@ DISPLAY: dict[str, Any] = {
     "picture": "original",
 }
 """How a view looks at first."""
+
+
+class Chosen(NamedTuple):
+    """What is selected: features, a box, or the top share of the map's cells."""
+
+    selected: tuple[FeatureId, ...] = ()
+    box: Box | None = None
+    top: float | None = None
 
 
 class Packed(TypedDict):
@@ -51,13 +59,16 @@ class PatchSpan(TypedDict):
     samples: tuple[int, int]
 
 
-class Sheet(TypedDict):
-    id: str
-    name: str
-    duration_s: float
+class Axis(TypedDict):
     limits: Range
     home: Range
     max_span: float
+
+
+class Sheet(Axis):
+    id: str
+    name: str
+    duration_s: float
     start_s: float
     step_s: float
     edges_hz: list[float]
@@ -98,7 +109,7 @@ class Snapshot(TypedDict):
     patches: list[PatchScores]
     finished: bool
     sentence: str
-    mean_npirp: float | None
+    mean_npirp: float
     notes: list[str]
 
 
@@ -131,11 +142,28 @@ class Effect(TypedDict):
     request: int
     selected: list[FeatureId]
     box: Box | None
+    top: float | None
     patches: list[JointChange]
+    mean: JointChange | None
+    cells: Packed | None
+    p_kept: float | None
     column: int
     levels: Packed | None
     part: Part | None
     message: str
+
+
+class Curve(TypedDict):
+    name: str
+    deletion: list[float]
+    insertion: list[float]
+    area: float
+
+
+class Faithfulness(TypedDict):
+    request: int
+    message: str
+    curves: list[Curve]
 
 
 class Moment(TypedDict):

@@ -4,6 +4,7 @@ It is made on the way to the first paint, which Matplotlib would hold up by a se
 """
 
 import io
+from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -19,8 +20,14 @@ def _cells(packed: Packed) -> Ints:
     return np.frombuffer(packed["data"], np.uint8).reshape(packed["shape"])
 
 
-def png(sheet: Sheet, snapshot: Snapshot) -> bytes:
-    """The influence over the spectrogram, as far as it is known."""
+def png(panes: Sequence[tuple[str, Sheet, Snapshot]]) -> bytes:
+    """For each title, sheet and snapshot, the influence over the spectrogram so far."""
+    file = io.BytesIO()
+    Image.fromarray(np.concatenate([np.array(_pane(*pane)) for pane in panes])).save(file, "png")
+    return file.getvalue()
+
+
+def _pane(title: str, sheet: Sheet, snapshot: Snapshot) -> Image.Image:
     level, features = _cells(sheet["levels"])[..., None] / 255, _cells(snapshot["feature_map"])
     influence = np.zeros(features.shape)
     for span, patch in zip(sheet["patches"], snapshot["patches"], strict=False):
@@ -37,7 +44,8 @@ def png(sheet: Sheet, snapshot: Snapshot) -> bytes:
     def write(x: float, y: float, text: str, anchor: str) -> None:
         pen.text((x, y), " ".join(text.split()), "#1c2128", font, anchor)
 
-    write(_LEFT, _TOP - 8, f"{snapshot['label']} in {sheet['name']}"[:80], "ls")
+    heading = f"{title and title + ': '}{snapshot['label']} in {sheet['name']}"
+    write(_LEFT, _TOP - 8, heading[:80], "ls")
     key = "green supports, orange opposes" if snapshot["finished"] else "not yet explained"
     write(_LEFT + _WIDTH, _TOP - 8, key, "rs")
     bands, frames = features.shape
@@ -46,6 +54,4 @@ def png(sheet: Sheet, snapshot: Snapshot) -> bytes:
         write(_LEFT + share * _WIDTH, _TOP + _HEIGHT + 6, f"{seconds:.2f} s", "mt")
         hz = sheet["edges_hz"][round(share * bands)]
         write(_LEFT - 5, _TOP + (1 - share) * (_HEIGHT - 10) + 5, f"{hz:.0f} Hz", "rm")
-    file = io.BytesIO()
-    image.save(file, "png")
-    return file.getvalue()
+    return image

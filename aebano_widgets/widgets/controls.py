@@ -71,6 +71,7 @@ class Controls(traitlets.HasTraits):
     clip = _control(0)
     selected = traitlets.Any([]).tag(sync=True, control=True)
     box = _control()
+    top = _control(echo_update=False)
     # An echo would arrive mid-gesture, and pull the view back to where it was a moment ago.
     view_range = _control(echo_update=False)
     opacity = _control(DISPLAY["opacity"], echo_update=False)
@@ -78,6 +79,7 @@ class Controls(traitlets.HasTraits):
     score = _control(DISPLAY["score"])
     picture = _control(DISPLAY["picture"])
     group = traitlets.Unicode("").tag(sync=True, control=True)
+    title = traitlets.Unicode("").tag(sync=True, control=True)
 
     _catalog: Catalog = traitlets.Dict().tag(sync=True)  # type: ignore[assignment]
 
@@ -114,11 +116,14 @@ class Controls(traitlets.HasTraits):
     def _check_view(self, proposal: Any) -> Any:
         return _increasing("view_range", proposal.value, "start_s, end_s")
 
-    @traitlets.validate("opacity")
-    def _check_opacity(self, proposal: Any) -> float:
-        if not (isinstance(proposal.value, Real) and 0 <= float(proposal.value) <= 1):
-            raise SettingError(f"opacity must be from 0 to 1, not {proposal.value!r}.")
-        return float(proposal.value)
+    @traitlets.validate("opacity", "top")
+    def _check_share(self, proposal: Any) -> float | None:
+        name, value = proposal.trait.name, proposal.value
+        if name == "top" and value in (None, 0):
+            return None
+        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+            raise SettingError(f"{name} must be from 0 to 1, not {value!r}.")
+        return float(value)
 
     @traitlets.validate(*_CHOICES)
     def _check_choice(self, proposal: Any) -> Any:

@@ -1,7 +1,6 @@
 """The Explorer: see and hear what a classifier listens to."""
 
-import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ipywidgets
@@ -12,15 +11,14 @@ from ..engine.explanation import Explanation
 from ..engine.methods import DEFAULT_METHOD
 from ..errors import SettingError, unknown
 from ..models.classifier import Classifier
-from ..view import still
 from ..view.protocol import FeatureId
 from .bars import FeatureBars
 from .controls import SETTINGS, Controls
+from .display import mimebundle
 from .panel import Panel
 from .playlist import entries
 from .timeline import fit
-
-_PICTURE_WAIT_S = 1.0
+from .tree import tree
 
 
 class _OfPanel(traitlets.TraitType[Any, Any]):
@@ -35,16 +33,6 @@ class _OfPanel(traitlets.TraitType[Any, Any]):
             raise SettingError(f"This Explorer is closed or has no model, so {name} is fixed.")
         with panel.changing():
             setattr(panel, name, value)
-
-
-def _tree(value: Any) -> Iterator[Any]:
-    """Every widget that `value` holds, itself included."""
-    if isinstance(value, ipywidgets.Widget):
-        yield value
-        value = [getattr(value, name) for name in value.keys]
-    if isinstance(value, dict | list | tuple):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _tree(child)
 
 
 class Explorer(ipywidgets.VBox):  # type: ignore[misc]
@@ -63,6 +51,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     Attributes:
         selected: `[(patch, feature), ...]`. A feature stays selected while its cells are the same.
         box: None, or `(start_s, end_s, low_hz, high_hz)` in place of a selection.
+        top: None, or the share of each patch's most relevant cells, in place of a selection.
         view_range: `(start_s, end_s)` in view, or None for where the clip opens.
         clip: The position in the list of clips.
         overlay: "influence", "features" or "plain".
@@ -70,6 +59,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         score: "npir", "log_odds", or "auto" for log-odds in saturated patches only.
         picture: The model's input to show: "original", "perturbed" or "enhanced".
         group: Explorers on one page with the same group share their view and playhead.
+        title: If not empty, it is shown as a pane of a `Comparison`, which sets this.
         explanation: The last finished `Explanation`; None before the first and after a failure.
     """
 
@@ -84,12 +74,14 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     clip = _OfPanel()
     selected = _OfPanel()
     box = _OfPanel()
+    top = _OfPanel()
     view_range = _OfPanel()
     overlay = _OfPanel()
     opacity = _OfPanel()
     score = _OfPanel()
     picture = _OfPanel()
     group = _OfPanel()
+    title = _OfPanel()
     explanation = _OfPanel(read_only=True)
 
     def __init__(
@@ -131,7 +123,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self.bars = FeatureBars(self._select)
         super().__init__([self.panel, self.bars.figure])
         self.add_class("aw-explorer")
-        self.panel.on_news = self._follow
+        self.panel.listeners.append(self._follow)
         self.panel.start()
 
     @property
@@ -182,7 +174,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         """Stop the work and the sound, and free every widget. `explanation` can still be read."""
         if getattr(self, "comm", None) is None:
             return
-        parts = list(_tree([self.panel, self.bars.figure, self.layout]))
+        parts = list(tree([self.panel, self.bars.figure, self.layout]))
         super().close()
         for part in parts:
             part.close()
@@ -191,17 +183,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return f"Explorer({self.explanation!r})" if self.explanation else "Explorer()"
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        bundle: dict[str, Any] = {}
-        if self.comm is not None:
-            view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-            bundle["application/vnd.jupyter.widget-view+json"] = view
-            # A saved notebook keeps only this picture, so it is worth a short wait.
-            self.panel.wait(_PICTURE_WAIT_S)
-        with self.panel.changing():
-            sheet, snapshot = self.panel._sheet, self.panel._snapshot
-        if sheet and snapshot:
-            bundle["image/png"] = base64.b64encode(still.png(sheet, snapshot)).decode()
-        return bundle | {"text/plain": repr(self)}
+        return mimebundle(self, [self.panel])
 
     def _display_(self) -> Panel:
         """marimo runs anywidgets, but neither boxes nor bqplot."""
@@ -217,8 +199,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             sheet, snapshot = panel._sheet, panel._snapshot
             if name == "selected":
                 self.bars.select(panel.selected)
-            elif name in ("_snapshot", "view_range", "score") and sheet and snapshot:
-                view = fit(panel.view_range or sheet["home"], sheet["limits"], sheet["max_span"])
+            elif name in ("_snapshot", "view_range", "score", "_axis") and sheet and snapshot:
+                view = fit(panel.view_range, panel._axis or sheet)
                 self.bars.draw(sheet, snapshot, view, panel.score)
             elif name == "_snapshot":
                 self.bars.clear()

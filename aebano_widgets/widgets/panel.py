@@ -1,5 +1,6 @@
 """The anywidget: a whole Explorer but for the bqplot figure."""
 
+import atexit
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,12 +20,16 @@ from ..errors import SettingError
 from ..models.classifier import Classifier
 from ..view import protocol
 from ..view.page import STATIC
-from ..view.protocol import FeatureId
+from ..view.protocol import Chosen, FeatureId
 from .controls import SETTINGS, Controls, as_features
 from .playlist import Entry
 from .session import Session, Wish, describe
+from .timeline import fit
 from .uploads import Uploads
 from .worker import Worker
+
+_SELECTION: dict[str, Any] = {"selected": [], "box": None, "top": None}
+_WISHES = {*SETTINGS, *_SELECTION, "clip", "view_range", "_axis"}
 
 
 def _published() -> Any:
@@ -54,6 +59,8 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
     _sound = _published()
     _effect = _published()
     _overview = _published()
+    _faithfulness = _published()
+    _axis = _published()
     explanation = traitlets.Any()
 
     def __init__(
@@ -67,8 +74,8 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         self._lock = threading.RLock()
         self._depth = 0
         self._news: list[Any] = []
-        self.on_news: Callable[[Any], None] = lambda change: None
-        """Told of each change once the lock is free, so that it may run the user's observers."""
+        self.listeners: list[Callable[[Any], None]] = []
+        """Told of each change once the lock is free, so they may run the user's observers."""
         self._uploads = Uploads()
         self._chosen_in: Explanation | None = None
         self._sources: list[Any]
@@ -100,6 +107,8 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         prefetch = prefetch and not self._worker.inline
         self._session = Session(self, self._wish(), self.classifier, prefetch=prefetch)
         self.on_msg(self._receive)
+        # A thread that is inside TensorFlow when Python exits can abort the process.
+        atexit.register(self._halt)
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -113,13 +122,14 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
                 news, session = [], self._session
                 if not self._depth:
                     news, self._news = self._news, []
-                wished = any(change["name"] in self.trait_names(control=True) for change in news)
+                wished = any(change["name"] in _WISHES for change in news)
                 if session and wished:
                     session.wish = self._wish()
         if wished:
             self.start()
         for change in news:
-            self.on_news(change)
+            for listener in self.listeners:
+                listener(change)
 
     def start(self) -> None:
         self._worker.wake()
@@ -159,15 +169,22 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         self.start()
 
     def close(self) -> None:
-        session, self._session = getattr(self, "_session", None), None
-        if session:
-            session.close()
-            self._worker.close()
+        running = getattr(self, "_session", None) is not None
+        if running:
+            atexit.unregister(self._halt)
+            self._halt()
             self._status = protocol.Status(request=0, state="closed", message="", progress=0)
-            self._sources, self._uploads, self.classifier = [], Uploads(), None
         super().close()
-        if session:
+        if running:
+            self._sources, self._uploads, self.classifier = [], Uploads(), None
             self._sheet = self._snapshot = self._sound = self._effect = self._chosen_in = None
+
+    def _halt(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.stop()
+            self._worker.close()
+            session.release()
 
     # From the browser.
 
@@ -185,6 +202,8 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
             session.errands.append(
                 partial(self._reply, message, partial(self._add, message, buffers))
             )
+        elif message["type"] == "check":
+            session.check()
         elif message["type"] == "html":
             session.errands.append(partial(self._reply, message, self._page))
         self.start()
@@ -261,16 +280,20 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
             self._forget_clip()
         elif change.name == "selected":
             self._chosen_in = self._finished()
-            self.box = None if change.new else self.box
-        elif change.name == "box" and change.new:
-            self.selected = []
+        if change.name in _SELECTION and change.new:
+            self._deselect(but=change.name)
+
+    def _deselect(self, but: str = "") -> None:
+        for name in _SELECTION.keys() - {but}:
+            setattr(self, name, _SELECTION[name])
 
     def _finished(self) -> Explanation | None:
         e = self.shown
         return e if e and len(e.results) == len(e.patches) else None
 
     def _forget_clip(self) -> None:
-        self.selected, self.box, self.view_range, self.explanation = [], None, None, None
+        self._deselect()
+        self.view_range = None
         self.k = self.k if isinstance(self.k, int) else None
 
     def _names(self) -> list[str]:
@@ -281,4 +304,5 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         if not find_method(self.method).takes_layer:
             request["layer"] = None
         source = self._sources[self.clip]
-        return Wish(source, request, self.view_range, tuple(self.selected), self.box)
+        view = fit(self.view_range, self._axis) if self._axis else self.view_range
+        return Wish(source, request, view, Chosen(tuple(self.selected), self.box, self.top))

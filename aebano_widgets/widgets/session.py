@@ -10,6 +10,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 from ..engine import presenting
@@ -17,8 +18,9 @@ from ..engine.explanation import Explanation
 from ..engine.request import Request
 from ..errors import AebanoError
 from ..models.classifier import Classifier
+from ..study.faithfulness import faithfulness, top_cells
 from ..view import protocol
-from ..view.protocol import Box, FeatureId, Range, Status
+from ..view.protocol import Chosen, Range, Status
 from .playlist import Entry
 from .timeline import Timeline
 
@@ -46,8 +48,7 @@ class Wish:
     source: Entry | Explanation
     request: Request
     view: Range | None
-    selected: tuple[FeatureId, ...]
-    box: Box | None
+    chosen: Chosen
 
 
 @dataclass
@@ -62,7 +63,8 @@ class _Run:
     """The patch of each key that the browser may ask for."""
     error: Exception | None = None
     done: bool = False
-    answered: object = ((), None)
+    answered: Chosen = field(default_factory=Chosen)
+    to_check: bool = False
 
 
 class _SupersededError(Exception):
@@ -119,16 +121,16 @@ class Session:
         """Do a little work. False once there is none."""
         run = self.run
         try:
-            if self.errands:
-                self.errands.popleft()()
-            elif run is None:
+            if self._urgent(run):
+                return True
+            if run is None:
                 self._count += 1
                 self._run = _Run(self._count, self.wish)
                 self._explaining, self._idling = self._explain(self._run), None
-            elif self._unanswered(run):
-                self._answer(run)
             elif not run.done:
                 next(self._explaining, None)
+            elif run.to_check and not run.error:
+                self._check(run)
             else:
                 self._idling = self._idling or self._idle(run)
                 return not run.error and next(self._idling, False) is None
@@ -147,9 +149,32 @@ class Session:
                 self._outlet.send_part(key, protocol.pack_part(*run.shown.parts(run.stems[key])))
                 self._sent.add(key)
 
-    def close(self) -> None:
-        """Make the work in hand stop at its next batch."""
+    def check(self) -> None:
+        """Measure the faithfulness of the present explanation, once it is finished."""
+        if run := self.run:
+            run.to_check = True
+
+    def stop(self) -> None:
+        """Make the work in hand end at its next batch."""
         self._closed = True
+
+    def release(self) -> None:
+        """Drop unfinished jobs, and with them their threads."""
+        self._explaining, self._idling = iter(()), None
+
+    def _urgent(self, run: _Run | None) -> bool:
+        """Do one short thing that the user is waiting for, if there is any."""
+        if self.errands:
+            self.errands.popleft()()
+        elif run and self._unanswered(run):
+            self._answer(run)
+        else:
+            return False
+        return True
+
+    def _stay_current(self, run: _Run) -> None:
+        if self._closed or self.run is not run:
+            raise _SupersededError
 
     @property
     def _timeline(self) -> Timeline | None:
@@ -176,11 +201,7 @@ class Session:
         if request["coi"] is None:
             request["coi"] = timeline.coi
 
-        def checkpoint() -> None:
-            if self._closed or self.run is not run:
-                raise _SupersededError
-
-        seconds = timeline.seconds(run.patches)
+        seconds, checkpoint = timeline.seconds(run.patches), partial(self._stay_current, run)
         job = timeline.engine.start(checkpoint=checkpoint, **seconds, **request)
         if run.wish.request["coi"] is None:
             timeline.coi = job.settings.coi
@@ -188,7 +209,9 @@ class Session:
             self._show(run, job.explanation(), timeline)
         due = began + _FIRST_PAINT_S
         for count, _ in enumerate(job, 1):
-            if count < len(job) and time.perf_counter() >= due:
+            now = time.perf_counter()
+            # A part is worth painting only if the rest will take a while.
+            if now >= due and (now - began) * (len(job) - count) / count > _FIRST_PAINT_S:
                 self._show(run, job.explanation(), timeline)
                 due = time.perf_counter() + _PAINT_EVERY_S
                 yield
@@ -201,6 +224,7 @@ class Session:
             self._opened, self._quick, self._sheet = None, None, (None, "")
             self._prefetched.clear()
             blank = dict.fromkeys(["_sheet", "_snapshot", "_sound", "_effect", "_overview"])
+            blank["explanation"] = None
             self._outlet.publish(_status=self._status(run, "working", "Opening…"), **blank)
             self._opened = entry, Timeline(entry.take(self._classifier))
         return self._opened[1]
@@ -211,10 +235,8 @@ class Session:
             self._sheet = (timeline, run.patches), uuid.uuid4().hex
             self._sent.clear()
             enhance = self._classifier.enhance if self._classifier else None
-            traits["_sheet"] = sheet = presenting.sheet(e, self._sheet[1], enhance)
-            if timeline:
-                sheet["limits"], sheet["home"] = timeline.limits, timeline.home
-                sheet["max_span"] = timeline.max_span
+            sheet = presenting.sheet(e, self._sheet[1], enhance)
+            traits["_sheet"] = {**sheet, **timeline.axis} if timeline else sheet
         key, done, total = self._sheet[1], len(e.results), len(e.patches)
         snapshot = presenting.snapshot(e, key, run.number)
         if timeline and timeline.long and (done == total or "_sheet" in traits):
@@ -236,28 +258,60 @@ class Session:
 
     def _unanswered(self, run: _Run) -> bool:
         """Whether the selection has changed, and lies in patches that are done."""
-        wish, e = self.wish, run.shown
-        if run.error or not e or run.answered == (wish.selected, wish.box):
+        chosen, e = self.wish.chosen, run.shown
+        if run.error or not e or run.answered == chosen:
             return False
-        if run.done or not e.results:
+        if run.done or chosen.top or not e.results:
             return run.done
         reached = e.frame_edges_s[e.columns(e.patches[len(e.results) - 1]).stop]
-        if wish.box:
-            return bool(wish.box[1] <= reached)
-        return all(patch <= e.results[-1].index for patch, _ in wish.selected)
+        if chosen.box:
+            return bool(chosen.box[1] <= reached)
+        return all(patch <= e.results[-1].index for patch, _ in chosen.selected)
 
     def _answer(self, run: _Run) -> None:
-        wish, timeline = self.wish, self._timeline
-        assert run.shown
-        ask = timeline.engine.effect if timeline else None
-        question = run.shown, run.number, wish.selected, wish.box
+        chosen, e = self.wish.chosen, run.shown
+        ask = self._opened[1].engine.effect if self._opened else None
+        assert e
         try:
-            answer = presenting.effect(*question, ask)
+            if chosen.top:
+                cells = top_cells(e, chosen.top)
+            else:
+                cells = e.box(*chosen.box) if chosen.box else e.mask(chosen.selected)
+            answer = presenting.effect(e, run.number, chosen, cells, ask)
         except AebanoError as error:
-            answer = presenting.effect(run.shown, run.number, (), None, None)
-            answer.update({"selected": [*wish.selected], "box": wish.box, "message": str(error)})
+            answer = presenting.no_effect(run.number, chosen, str(error))
         self._outlet.publish(_effect=answer)
-        run.answered = wish.selected, wish.box
+        run.answered = chosen
+
+    def _check(self, run: _Run) -> None:
+        def publish(message: str, *curves: protocol.Curve) -> None:
+            found = protocol.Faithfulness(request=run.number, message=message, curves=[*curves])
+            self._outlet.publish(_faithfulness=found)
+
+        def checkpoint() -> None:
+            # The check cannot be resumed, so clicks are served from within it.
+            self._stay_current(run)
+            self._urgent(run)
+
+        assert run.shown
+        publish("Checking…")
+        try:
+            found = faithfulness(run.shown, self._classifier, checkpoint=checkpoint, progress=False)
+        except AebanoError as error:
+            publish(str(error))
+        else:
+            names = {"map": "This map", "loudest": "Loudest first", "random": "Random"}
+            curves = (
+                protocol.Curve(
+                    name=names[name],
+                    deletion=curve.deletion.tolist(),
+                    insertion=curve.insertion.tolist(),
+                    area=curve.area,
+                )
+                for name, curve in found.curves.items()
+            )
+            publish(found.verdict, *curves)
+        run.to_check = False
 
     def _idle(self, run: _Run) -> Iterator[None]:
         """What can wait: the stems, the scan of a long clip, and the other methods."""
@@ -281,7 +335,8 @@ class Session:
 
     def _other_methods(self, run: _Run, timeline: Timeline, e: Explanation) -> Iterator[None]:
         def checkpoint() -> None:
-            if self._closed or self.errands or not self.current or self.run is not run:
+            self._stay_current(run)
+            if self.errands or run.to_check or not self.current:
                 raise _SupersededError
 
         assert run.patches

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..engine.engine import Engine
 from ..view import moments
-from ..view.protocol import Overview, Range
+from ..view.protocol import Axis, Overview, Range
 
 WHOLE_S = 64.0
 """A clip up to this long is explained whole, and no view of a longer one is wider."""
@@ -23,10 +23,9 @@ class Timeline:
         self._lag_s = clip.frontend.lag * self._frame_s
         most = min(max(int(WHOLE_S / self._patch_s), 2), _MOST_PATCHES)
         self.long = len(span) > most
-        self.limits = self._times(span)
-        self.max_span = most * self._patch_s
         first = min(max(round(_HOME_S / self._patch_s), 1), most)
-        self.home = self._times(span[:first]) if self.long else self.limits
+        home = self._times(span[:first] if self.long else span)
+        self.axis = Axis(limits=self._times(span), home=home, max_span=most * self._patch_s)
         self.coi: int | None = None
         """The class that was first explained, which panning must not change."""
         self._scanned: list[Floats] = []
@@ -36,7 +35,7 @@ class Timeline:
         span = self.engine.span
         if not self.long:
             return span
-        shown = fit(view or self.home, self.limits, self.max_span)
+        shown = fit(view, self.axis)
         start, end = ((time - self._lag_s) / self._patch_s for time in shown)
         first = min(int(start + 1e-6), span.stop - 1)
         return range(first, min(max(int(np.ceil(end - 1e-6)), first + 1), span.stop))
@@ -58,7 +57,7 @@ class Timeline:
         known = np.concatenate([[], *(batch[:, coi] for batch in self._scanned)])
         centres = (np.array(self.engine.span) + 0.5) * self._patch_s + self._lag_s
         label = self.engine.classifier.labels[coi]
-        return moments.overview(label, known, centres, self.home[1] - self.home[0])
+        return moments.overview(label, known, centres, _HOME_S)
 
     def _times(self, patches: range) -> Range:
         clip = self.engine.clip
@@ -66,8 +65,9 @@ class Timeline:
         return patches.start * self._patch_s + self._lag_s, stop * self._frame_s + self._lag_s
 
 
-def fit(view: Range, limits: Range, max_span: float) -> Range:
-    """`view` moved and narrowed to lie within `limits`, as the browser does."""
-    span = min(view[1] - view[0], limits[1] - limits[0], max_span)
-    start = min(max(view[0], limits[0]), limits[1] - span)
+def fit(view: Range | None, axis: Axis) -> Range:
+    """The seconds that are shown when `view` is asked for, as in js/src/viewport.ts."""
+    (start, end), (low, high) = view or axis["home"], axis["limits"]
+    span = min(end - start, high - low, axis["max_span"])
+    start = min(max(start, low), high - span)
     return start, start + span

@@ -76,7 +76,11 @@ export class Channel extends EventTarget {
       (key) => key && !this.part(key) && now - (this.asked.get(key) ?? -Infinity) > ASK_AGAIN_MS,
     );
     for (const key of keys) this.asked.set(key, now);
-    if (keys.length) this.model.send({ type: "parts", keys });
+    if (keys.length) this.tell({ type: "parts", keys });
+  }
+
+  tell(request: Request): void {
+    this.model.send(request);
   }
 
   call(request: Extract<Request, { id: string }>, buffers: ArrayBuffer[] = []) {

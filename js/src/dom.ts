@@ -30,6 +30,17 @@ export function fill(element: Element, ...children: Child[]): void {
   keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
 }
 
+export function svg(
+  tag: string,
+  attributes: Record<string, string | number>,
+  ...children: Child[]
+) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  fill(element, ...children);
+  return element;
+}
+
 const ICONS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5.5 3.5v9M10.5 3.5v9",
@@ -41,14 +52,12 @@ const ICONS = {
 };
 
 export function icon(name: keyof typeof ICONS): SVGElement {
-  const create = (tag: string) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, path] = [create("svg"), create("path")];
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("aria-hidden", "true");
-  svg.classList.add("aw-icon", `aw-icon-${name}`);
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
+  const attributes = {
+    viewBox: "0 0 16 16",
+    "aria-hidden": "true",
+    class: `aw-icon aw-icon-${name}`,
+  };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
 }
 
 export function button(text: string, click: (event: MouseEvent) => void, title = "") {

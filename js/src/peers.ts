@@ -1,5 +1,5 @@
 import type { Context } from "./context";
-import type { State } from "./store";
+import type { Range } from "./protocol";
 
 const EVENT = "aebano-peer";
 
@@ -7,32 +7,34 @@ interface News {
   from: HTMLElement;
   group: string;
   started?: boolean;
-  shared?: Partial<State>;
+  view_range?: Range;
+  playhead?: number | null;
 }
 
 /** One Explorer on a page plays at a time, and those of a group share their view and playhead. */
 export function joinPeers({ root, store, listener }: Context): void {
-  let heard: Partial<State> = {};
-  const tell = (news: Partial<News>) =>
-    dispatchEvent(
-      new CustomEvent(EVENT, { detail: { from: root, group: store.state.group, ...news } }),
-    );
+  let heard = store.state.playhead;
+  const tell = (news: Partial<News>) => {
+    const detail = { from: root, group: store.state.group, ...news };
+    dispatchEvent(new CustomEvent(EVENT, { detail }));
+  };
   const hear = (event: Event) => {
-    const { from, group, started, shared } = (event as CustomEvent<News>).detail;
+    const { from, group, started, view_range, playhead } = (event as CustomEvent<News>).detail;
     if (from === root) return;
     if (started) listener.pause();
-    if (!shared || group !== store.state.group) return;
-    heard = { ...heard, ...shared };
-    if (shared.view_range === undefined) store.update(shared);
-    else store.slide({ view_range: shared.view_range });
+    if (!group || group !== store.state.group) return;
+    if (view_range) store.slide({ view_range });
+    if (playhead === undefined) return;
+    heard = playhead;
+    // A pane that is playing follows a seek in another.
+    if (playhead !== null && store.state.playback === "playing") listener.seek(playhead);
+    else store.update({ playhead });
   };
   addEventListener(EVENT, hear, store);
-  store.watch(["playback"], ({ playback }) => playback === "playing" && tell({ started: true }));
-  for (const key of ["view_range", "playhead"] as const) {
-    heard[key] = store.state[key] as never;
-    store.watch([key], (state) => {
-      if (state.group && state[key] !== heard[key]) tell({ shared: { [key]: state[key] } });
-      delete heard[key];
-    });
-  }
+  store.onMove = (view_range) => tell({ view_range });
+  store.watch(["playback", "playhead"], ({ playback, playhead }) => {
+    const moved = playhead !== heard;
+    heard = playhead;
+    if (playback === "playing" || moved) tell({ started: playback === "playing", playhead });
+  });
 }

@@ -39,14 +39,18 @@ export interface PatchSpan {
   samples: Range;
 }
 
-/** What stays the same for one range of one clip, whatever the settings. */
-export interface Sheet {
-  id: string;
-  name: string;
-  duration_s: number;
+/** In seconds: how far the view can go, where it opens, and how wide it can be. */
+export interface Axis {
   limits: Range;
   home: Range;
   max_span: number;
+}
+
+/** What stays the same for one range of one clip, whatever the settings. */
+export interface Sheet extends Axis {
+  id: string;
+  name: string;
+  duration_s: number;
   start_s: number;
   step_s: number;
   edges_hz: number[];
@@ -88,7 +92,7 @@ export interface Snapshot {
   patches: PatchScores[];
   finished: boolean;
   sentence: string;
-  mean_npirp: number | null;
+  mean_npirp: number;
   notes: string[];
 }
 
@@ -122,11 +126,31 @@ export interface Effect {
   request: number;
   selected: FeatureId[];
   box: Box | null;
+  top: number | null;
   patches: JointChange[];
+  /** Over those patches. */
+  mean: JointChange | null;
+  /** For top cells: which they are, and the mean probability with all others perturbed. */
+  cells: Packed | null;
+  p_kept: number | null;
   column: number;
   levels: Packed | null;
   part: Part | null;
   message: string;
+}
+
+export interface Curve {
+  name: string;
+  deletion: number[];
+  insertion: number[];
+  area: number;
+}
+
+export interface Faithfulness {
+  request: number;
+  message: string;
+  /** The map's, then the controls'. */
+  curves: Curve[];
 }
 
 export interface Moment {
@@ -151,12 +175,14 @@ export interface Controls {
   clip: number;
   selected: FeatureId[];
   box: Box | null;
+  top: number | null;
   view_range: Range | null;
   overlay: "influence" | "features" | "plain";
   opacity: number;
   score: Score;
   picture: "original" | "perturbed" | "enhanced";
   group: string;
+  title: string;
 }
 
 /** Traits that only the kernel sets. On the wire their names start with an underscore. */
@@ -168,11 +194,15 @@ export interface Published {
   sound: Sound | null;
   effect: Effect | null;
   overview: Overview | null;
+  faithfulness: Faithfulness | null;
+  /** Takes the place of the sheet's in a Comparison. */
+  axis: Axis | null;
 }
 
 export type Request =
   | { type: "parts"; keys: string[] }
   | { type: "chunk"; id: string; name: string; size: number; offset: number }
+  | { type: "check" }
   | { type: "html"; id: string };
 
 export type Reply =

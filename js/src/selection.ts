@@ -11,13 +11,14 @@ export function includes(features: FeatureId[], [patch, id]: FeatureId): boolean
   return features.some((other) => other[0] === patch && other[1] === id);
 }
 
-export function hasSelection({ selected, box }: State): boolean {
-  return selected.length > 0 || box !== null;
+export function hasSelection({ selected, box, top }: State): boolean {
+  return selected.length > 0 || box !== null || top !== null;
 }
 
 /** The patches that the selection or the box reaches into, in order. */
-export function touched({ scene, selected, box }: State): PatchSpan[] {
+export function touched({ scene, selected, box, top }: State): PatchSpan[] {
   if (!scene) return [];
+  if (top) return scene.sheet.patches;
   if (box) return scene.within([box[0], box[1]]);
   return scene.sheet.patches.filter(({ index }) => selected.some(([patch]) => patch === index));
 }
@@ -39,7 +40,7 @@ export class Selector {
     const rest = kept.filter((id) => !includes(features, id));
     const removing = features.every((id) => includes(kept, id));
     const selected = removing ? rest : [...rest, ...features];
-    this.store.set({ selected, box: null });
+    this.store.set({ selected, box: null, top: null });
     if (selected.length) this.listener.audition();
     else this.listener.pause();
   }
@@ -61,7 +62,7 @@ export class Selector {
   }
 
   box(box: Box): void {
-    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box });
+    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box, top: null });
     this.listener.audition();
   }
 

@@ -1,5 +1,5 @@
 import { same } from "./arrays";
-import type { Box, Controls, Effect, FeatureId, Model, Published } from "./protocol";
+import type { Box, Controls, Effect, FeatureId, Model, Published, Range } from "./protocol";
 import { Scene } from "./scene";
 
 export type Mode = "original" | "only" | "perturbed";
@@ -43,12 +43,14 @@ const CONTROLS: (keyof Controls)[] = [
   "clip",
   "selected",
   "box",
+  "top",
   "view_range",
   "overlay",
   "opacity",
   "score",
   "picture",
   "group",
+  "title",
 ];
 const PUBLISHED: (keyof Published)[] = [
   "catalog",
@@ -58,7 +60,13 @@ const PUBLISHED: (keyof Published)[] = [
   "sound",
   "effect",
   "overview",
+  "faithfulness",
+  "axis",
 ];
+/** The keys that say what is selected. At most one of them holds anything. */
+export const SELECTION: Key[] = ["selected", "box", "top"];
+/** The keys that say which seconds are in view. */
+export const VIEW: Key[] = ["view_range", "axis"];
 const SETTLE_MS = 90;
 
 /** The state of one view. Parts watch the keys that they show and set the ones that they control. */
@@ -68,6 +76,8 @@ export class Store {
   private changed = new Set<Key>();
   private unsent: Partial<Controls> = {};
   private timer = 0;
+  /** Told when a gesture here moves the view. */
+  onMove: (range: Range) => void = () => {};
 
   constructor(
     private model: Model,
@@ -154,9 +164,9 @@ export class Store {
 }
 
 /** The kernel's answer about the selection, unless it is about an earlier one. */
-export function currentEffect({ effect, scene, selected, box }: State): Effect | null {
+export function currentEffect({ effect, scene, selected, box, top }: State): Effect | null {
   const current =
     effect?.request === scene?.snapshot?.request &&
-    same([effect?.selected, effect?.box], [selected, box]);
+    same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
   return current ? effect : null;
 }

@@ -1,9 +1,10 @@
 import type { Channel } from "./channel";
 import type { Context } from "./context";
 import { h } from "./dom";
+import { faithfulness } from "./parts/faithfulness";
 import { help } from "./parts/help";
 import { overview } from "./parts/overview";
-import { canvasBars, hearBars, plot } from "./parts/plot";
+import { canvasBars, hearBars, keepFocus, plot } from "./parts/plot";
 import { readout } from "./parts/readout";
 import { settings } from "./parts/settings";
 import { spreads, topClasses } from "./parts/side";
@@ -46,12 +47,13 @@ export function mount(el: HTMLElement, model: Model, channel: Channel): () => vo
     canvasBars(context),
     h("div.listen", {}, section("deck", transport, quickSelect), readout(context)),
     section("side", topClasses, spreads),
-    section("foot", notes, table, help),
+    section("foot", notes, table, faithfulness, help),
   );
   el.classList.add("aw-host");
   el.append(root);
   followHost(store, root, head);
   hearBars(context);
+  keepFocus(context);
   joinPeers(context);
 
   const close = () => {

@@ -4,25 +4,24 @@ import type { State, Store } from "./store";
 
 const FEWEST_FRAMES = 12;
 
-function fit({ sheet }: State, [start, end]: Range): Range {
+function fit({ sheet, axis }: State, [start, end]: Range): Range {
   if (!sheet) return [0, 1];
-  const [low, high] = sheet.limits;
-  const span = Math.min(
-    Math.max(end - start, FEWEST_FRAMES * sheet.step_s),
-    high - low,
-    sheet.max_span,
-  );
+  const { limits, max_span } = axis ?? sheet;
+  const [low, high] = limits;
+  const span = Math.min(Math.max(end - start, FEWEST_FRAMES * sheet.step_s), high - low, max_span);
   const from = clamp(start, low, high - span);
   return [from, from + span];
 }
 
 /** The seconds in view. */
 export function visible(state: State): Range {
-  return fit(state, state.view_range ?? state.sheet?.home ?? [0, 1]);
+  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
 }
 
 export function show(store: Store, range: Range): void {
-  store.slide({ view_range: fit(store.state, range) });
+  const view_range = fit(store.state, range);
+  store.slide({ view_range });
+  store.onMove(view_range);
 }
 
 /** Multiply the span in view by `factor`, keeping the time `about` where it is. */
@@ -38,6 +37,11 @@ export function zoom(store: Store, factor: number, about?: number): void {
 export function pan(store: Store, share: number): void {
   const [start, end] = visible(store.state);
   centre(store, (start + end) / 2 + share * (end - start));
+}
+
+/** How far the view can go. */
+export function whole(state: State): Range {
+  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
 }
 
 export function centre(store: Store, time: number): void {

@@ -124,3 +124,13 @@ def test_close_frees_the_audio(lab):
     lab.run("w.close()")
     lab.page.wait_for_function("tap.contexts.every(context => context.state === 'closed')")
     expect(lab.page.locator(".aw-root, .aw-bars")).to_have_count(0)
+
+
+def test_a_click_on_a_bar_or_a_strip_keeps_keys_from_the_notebook(lab):
+    view = lab.show()
+    lab.page.locator(".aw-bars rect.bar").nth(6).click()
+    expect(view.plot).to_be_focused()
+    view.button("Clear").click()
+    expect(view.plot).to_be_focused()
+    view.click(0.5, 0.5, "ruler")
+    expect(view.plot).to_be_focused()

@@ -63,3 +63,14 @@ def classifier(labels=LABELS, **options):
 def explorer(audio=None, model=None, **options):
     options = {"sr": SR, "method": "frequency_bands", "coi": 0, "prefetch": False, **options}
     return aw.Explorer(sound() if audio is None else audio, model or classifier(), **options)
+
+
+def by_waveform():
+    """Another model altogether: other labels, another rate, and windows of 0.7 s."""
+
+    def predict(batch):
+        loud = np.tanh(5 * batch.std(axis=1))
+        return np.stack([loud, 1 - loud], axis=1)
+
+    options = {"sr": 8000, "window_s": 0.7, "labels": ["loud", "soft"], "activation": lambda p: p}
+    return aw.Classifier.from_waveform(predict, name="loudness", **options)

@@ -11,8 +11,8 @@ function bytes({ data }) {
 function floats(packed) {
   const { buffer } = bytes(packed);
   if (packed.dtype === "float32") return new Float32Array(buffer);
-  const whole = packed.dtype === "int16" ? new Int16Array(buffer) : new Uint8Array(buffer);
-  return new Float32Array(whole).map((value) => value * packed.scale);
+  const whole2 = packed.dtype === "int16" ? new Int16Array(buffer) : new Uint8Array(buffer);
+  return new Float32Array(whole2).map((value) => value * packed.scale);
 }
 function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
@@ -77,7 +77,10 @@ var Channel = class extends EventTarget {
       (key) => key && !this.part(key) && now - (this.asked.get(key) ?? -Infinity) > ASK_AGAIN_MS
     );
     for (const key of keys) this.asked.set(key, now);
-    if (keys.length) this.model.send({ type: "parts", keys });
+    if (keys.length) this.tell({ type: "parts", keys });
+  }
+  tell(request) {
+    this.model.send(request);
   }
   call(request, buffers = []) {
     return new Promise((resolve, reject) => {
@@ -116,6 +119,12 @@ function fill(element, ...children) {
   const keyed = [...element.querySelectorAll("[data-key]")];
   keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
 }
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  fill(element, ...children);
+  return element;
+}
 var ICONS = {
   play: "M5 3l8 5-8 5z",
   pause: "M5.5 3.5v9M10.5 3.5v9",
@@ -126,14 +135,12 @@ var ICONS = {
   fit: "M2.5 4v8M13.5 4v8M5 8h6"
 };
 function icon(name) {
-  const create = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, path] = [create("svg"), create("path")];
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("aria-hidden", "true");
-  svg.classList.add("aw-icon", `aw-icon-${name}`);
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
+  const attributes = {
+    viewBox: "0 0 16 16",
+    "aria-hidden": "true",
+    class: `aw-icon aw-icon-${name}`
+  };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
 }
 function button(text, click, title = "") {
   return h("button.button", { type: "button", click, title: title || false }, text);
@@ -220,24 +227,111 @@ function change(before, after) {
   return `${probability(before)} \u2192 ${probability(after)}`;
 }
 
+// src/parts/faithfulness.ts
+var [WIDTH, HEIGHT, LEFT, TOP] = [220, 96, 36, 8];
+function chart(curves, kind, title) {
+  const peak = Math.max(
+    ...curves.flatMap((curve) => [...curve.deletion, ...curve.insertion]),
+    1e-12
+  );
+  const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
+  const lines2 = curves.map((curve, nth) => {
+    const points = curve[kind].map(
+      (p, i, { length }) => `${LEFT + WIDTH * i / (length - 1)},${TOP + HEIGHT * (1 - p / peak)}`
+    );
+    return svg("polyline", { points: points.join(" "), class: `aw-curve aw-curve-${nth}` });
+  });
+  const picture2 = svg(
+    "svg",
+    { width: LEFT + WIDTH + 16, height: TOP + HEIGHT + 18, role: "img", "aria-label": title },
+    svg("rect", { x: LEFT, y: TOP, width: WIDTH, height: HEIGHT }),
+    text(LEFT - 5, TOP + 4, "end", probability(peak)),
+    text(LEFT - 5, TOP + HEIGHT, "end", "0"),
+    ...[0, 0.5, 1].map(
+      (x) => text(LEFT + x * WIDTH, TOP + HEIGHT + 14, "middle", percent(x))
+    ),
+    ...lines2.reverse()
+  );
+  return h("div.chart", {}, h("div.caption", {}, title), picture2);
+}
+function areas(curves) {
+  const rows = curves.map(
+    ({ name, area }, nth) => h(
+      "div.area",
+      {},
+      svg(
+        "svg",
+        { width: 22, height: 8, "aria-hidden": "true" },
+        svg("path", { d: "M0 4h22", class: `aw-curve aw-curve-${nth}` })
+      ),
+      h("span.name", {}, name),
+      " ",
+      h("span.number", {}, signed(area))
+    )
+  );
+  return h("div", {}, h("div.caption", {}, "Area between them: higher is better"), ...rows);
+}
+function faithfulness({ store, channel, listener }) {
+  const slider = h("input.slider", {
+    type: "range",
+    min: 0,
+    max: 100,
+    title: "Select the most relevant share of each patch's cells",
+    input: () => store.slide({ top: slider.valueAsNumber / 100 || null, selected: [], box: null }),
+    change: () => {
+      if (!store.state.top) listener.pause();
+      else if (store.state.playback === "stopped") listener.audition();
+    }
+  });
+  const share = h("span.share", { "aria-hidden": true });
+  store.watch(["top"], ({ top }) => {
+    slider.value = String(100 * (top ?? 0));
+    share.textContent = top ? percent(top) : "off";
+  });
+  const check = button(
+    "Check this map",
+    () => channel.tell({ type: "check" }),
+    "Take the map's top cells out, and keep only those, and ask the model again (166 passes a patch)"
+  );
+  const [verdict2, charts] = [h("span", { role: "status" }), h("div.charts")];
+  store.watch(["faithfulness", "status", "catalog"], ({ faithfulness: found, status: status2, catalog }) => {
+    const current = found?.request === status2.request ? found : null;
+    check.disabled = !catalog.has_model || status2.state !== "ready";
+    verdict2.textContent = current?.message ?? (catalog.has_model ? "" : "A check needs the model.");
+    if (!current?.curves.length) return fill(charts);
+    fill(
+      charts,
+      chart(current.curves, "deletion", "p without the top cells: should fall fast"),
+      chart(current.curves, "insertion", "p with only the top cells: should rise fast"),
+      areas(current.curves)
+    );
+  });
+  return h(
+    "details.fold",
+    { hidden: !store.state.catalog.has_kernel },
+    h("summary", {}, "Is this map faithful?"),
+    h("div.checks", {}, field("Top cells", slider, share), check, verdict2),
+    charts
+  );
+}
+
 // src/viewport.ts
 var FEWEST_FRAMES = 12;
-function fit({ sheet }, [start, end]) {
+function fit({ sheet, axis }, [start, end]) {
   if (!sheet) return [0, 1];
-  const [low, high] = sheet.limits;
-  const span = Math.min(
-    Math.max(end - start, FEWEST_FRAMES * sheet.step_s),
-    high - low,
-    sheet.max_span
-  );
+  const { limits, max_span } = axis ?? sheet;
+  const [low, high] = limits;
+  const span = Math.min(Math.max(end - start, FEWEST_FRAMES * sheet.step_s), high - low, max_span);
   const from = clamp(start, low, high - span);
   return [from, from + span];
 }
 function visible(state) {
-  return fit(state, state.view_range ?? state.sheet?.home ?? [0, 1]);
+  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
 }
 function show(store, range) {
-  store.slide({ view_range: fit(store.state, range) });
+  const view_range = fit(store.state, range);
+  store.slide({ view_range });
+  store.onMove(view_range);
 }
 function zoom(store, factor, about) {
   const [start, end] = visible(store.state);
@@ -249,6 +343,9 @@ function zoom(store, factor, about) {
 function pan(store, share) {
   const [start, end] = visible(store.state);
   centre(store, (start + end) / 2 + share * (end - start));
+}
+function whole(state) {
+  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
 }
 function centre(store, time2) {
   const [start, end] = visible(store.state);
@@ -264,11 +361,12 @@ var NEUTRAL = 0.05;
 function includes(features, [patch, id]) {
   return features.some((other) => other[0] === patch && other[1] === id);
 }
-function hasSelection({ selected, box }) {
-  return selected.length > 0 || box !== null;
+function hasSelection({ selected, box, top }) {
+  return selected.length > 0 || box !== null || top !== null;
 }
-function touched({ scene, selected, box }) {
+function touched({ scene, selected, box, top }) {
   if (!scene) return [];
+  if (top) return scene.sheet.patches;
   if (box) return scene.within([box[0], box[1]]);
   return scene.sheet.patches.filter(({ index }) => selected.some(([patch]) => patch === index));
 }
@@ -288,7 +386,7 @@ var Selector = class {
     const rest = kept.filter((id) => !includes(features, id));
     const removing = features.every((id) => includes(kept, id));
     const selected = removing ? rest : [...rest, ...features];
-    this.store.set({ selected, box: null });
+    this.store.set({ selected, box: null, top: null });
     if (selected.length) this.listener.audition();
     else this.listener.pause();
   }
@@ -305,7 +403,7 @@ var Selector = class {
     return (scene?.features(scene.within(visible(this.store.state))) ?? []).filter(({ scores }) => sign * scores.tint[score] >= NEUTRAL).map(({ id }) => id);
   }
   box(box) {
-    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box });
+    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box, top: null });
     this.listener.audition();
   }
   clear() {
@@ -601,305 +699,6 @@ function help({ store }) {
   return h("details.fold", {}, h("summary", {}, "What the scores mean, and shortcuts"), body);
 }
 
-// src/draw/surface.ts
-var LEFT = 48;
-var RIGHT = 8;
-var Frame = class {
-  constructor(fullWidth, height, range, bands) {
-    this.fullWidth = fullWidth;
-    this.height = height;
-    this.range = range;
-    this.bands = bands;
-    this.width = fullWidth - LEFT - RIGHT;
-  }
-  fullWidth;
-  height;
-  range;
-  bands;
-  width;
-  ratio = devicePixelRatio;
-  x(time2) {
-    return LEFT + (time2 - this.range[0]) / (this.range[1] - this.range[0]) * this.width;
-  }
-  time(x) {
-    return this.range[0] + (x - LEFT) / this.width * (this.range[1] - this.range[0]);
-  }
-  y(row) {
-    return this.height * (1 - row / this.bands);
-  }
-  row(y) {
-    return this.bands * (1 - y / this.height);
-  }
-  /** The nearest border between device pixels. */
-  snap(position) {
-    return Math.round(position * this.ratio) / this.ratio;
-  }
-  clip(pen) {
-    pen.beginPath();
-    pen.rect(LEFT, 0, this.width, this.height);
-    pen.clip();
-  }
-};
-var Surface = class {
-  constructor(store, name, keys, painter, range = visible) {
-    this.store = store;
-    this.painter = painter;
-    this.range = range;
-    this.canvas = h(`canvas.${name}`, { "aria-hidden": true });
-    const resized = new ResizeObserver(([{ contentRect }]) => {
-      this.size = contentRect;
-      this.paint();
-    });
-    resized.observe(this.canvas);
-    const repaint = () => {
-      this.pending ||= requestAnimationFrame(() => this.paint());
-    };
-    addEventListener("resize", repaint, store);
-    store.watch(["scene", "view_range", "theme", ...keys], repaint);
-    store.onClose(() => resized.disconnect());
-  }
-  store;
-  painter;
-  range;
-  canvas;
-  size = { width: 0, height: 0 };
-  pending = 0;
-  get frame() {
-    const { state } = this.store;
-    return new Frame(this.size.width, this.size.height, this.range(state), state.scene?.bands ?? 1);
-  }
-  /** Where a pointer event is, in pixels, seconds and rows. */
-  locate({ clientX, clientY }) {
-    const { left, top } = this.canvas.getBoundingClientRect();
-    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
-    const inside = x >= LEFT && x < LEFT + frame.width;
-    return { x, y, inside, time: frame.time(x), row: frame.row(y) };
-  }
-  paint() {
-    cancelAnimationFrame(this.pending);
-    this.pending = 0;
-    const { canvas, frame } = this;
-    const { state } = this.store;
-    const pen = canvas.getContext("2d");
-    if (!pen || frame.width <= 0 || !frame.height) return;
-    const [width, height] = [frame.fullWidth, frame.height].map((n) => Math.round(n * frame.ratio));
-    if (canvas.width !== width || canvas.height !== height)
-      Object.assign(canvas, { width, height });
-    pen.clearRect(0, 0, width, height);
-    if (!state.scene) return;
-    pen.save();
-    pen.scale(frame.ratio, frame.ratio);
-    pen.font = `11px ${state.theme.font}`;
-    pen.textBaseline = "middle";
-    this.painter(pen, frame, state.scene, state);
-    pen.restore();
-  }
-};
-
-// src/draw/axes.ts
-var TIME_STEPS = [
-  0.01,
-  0.02,
-  0.05,
-  0.1,
-  0.2,
-  0.5,
-  1,
-  2,
-  5,
-  10,
-  15,
-  30,
-  60,
-  120,
-  300,
-  600,
-  900,
-  1800,
-  3600,
-  7200
-];
-var HZ_TICKS = [
-  1e3,
-  4e3,
-  2e3,
-  8e3,
-  16e3,
-  500,
-  250,
-  32e3,
-  64e3,
-  6e3,
-  12e3,
-  2e4,
-  3e3,
-  100,
-  0
-];
-function axisLabel(pen, colour, text, y) {
-  pen.fillStyle = colour;
-  pen.textAlign = "right";
-  pen.fillText(text, LEFT - 8, y);
-}
-function timeAxis(top) {
-  return (pen, frame, _scene, { theme }) => {
-    const [start, end] = frame.range;
-    const step = TIME_STEPS.find((s) => s / (end - start) * frame.width >= 64) ?? 14400;
-    const digits = step < 0.1 ? 2 : step < 1 ? 1 : 0;
-    pen.fillStyle = theme.faint;
-    pen.textAlign = "center";
-    for (let i = Math.ceil(start / step - 1e-9); i * step <= end + 1e-9; i++) {
-      const x = frame.x(i * step);
-      const text = time(Math.abs(i * step), digits, end >= 100);
-      pen.fillRect(frame.snap(x), top, 1, 4);
-      const half = pen.measureText(text).width / 2;
-      pen.fillText(text, Math.min(x, frame.fullWidth - half), top + 13);
-    }
-  };
-}
-var frequencyAxis = (pen, frame, scene, { theme }) => {
-  const taken = [4];
-  axisLabel(pen, theme.faint, "Hz", 6);
-  for (const hz of HZ_TICKS) {
-    const y = frame.y(scene.row(hz));
-    if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
-    taken.push(y);
-    axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
-    pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
-  }
-};
-
-// src/draw/strips.ts
-function extent(frame, scene, span) {
-  const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
-  return [from, to];
-}
-var probabilities = (pen, frame, scene, state) => {
-  const { theme } = state;
-  axisLabel(pen, theme.faint, "p", frame.height / 2);
-  frame.clip(pen);
-  const chosen = touched(state);
-  pen.textAlign = "center";
-  for (const span of scene.within(frame.range)) {
-    const [from, to] = extent(frame, scene, span);
-    const result = scene.results.get(span.index);
-    const filled = frame.snap(frame.height * (result?.p_original ?? 0));
-    const roomy = to - from > 30;
-    pen.fillStyle = theme.accent;
-    pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
-    pen.fillRect(from + 1, 0, to - from - 1, frame.height);
-    pen.globalAlpha = roomy ? 0.26 : 0.7;
-    pen.fillRect(from + 1, frame.height - filled, to - from - 1, filled);
-    pen.globalAlpha = 1;
-    if (!result || !roomy) continue;
-    const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];
-    const p = probability(result.p_original);
-    const text = [[p, ...result.flags].join(" \xB7 "), p].find(
-      (candidate) => pen.measureText(candidate).width < right - left - 4
-    );
-    pen.fillStyle = theme.ink;
-    if (text) pen.fillText(text, (left + right) / 2, frame.height / 2 + 0.5);
-  }
-};
-function barSlots(frame, scene) {
-  return scene.within(frame.range).flatMap((span) => {
-    const [from, to] = extent(frame, scene, span);
-    const features = scene.features([span]);
-    const width = (to - from) / Math.max(features.length + 1, 8);
-    const first = (from + to - width * features.length) / 2;
-    return features.map(({ id }, i) => ({ id, x: first + i * width, width }));
-  });
-}
-var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
-  const y = (value) => frame.snap(frame.height / 2 - value * (frame.height / 2 - 8));
-  for (const value of [1, 0, -1]) {
-    axisLabel(pen, theme.faint, ["\u22121", "0", "+1"][value + 1], y(value));
-    pen.fillStyle = theme.line;
-    pen.fillRect(LEFT, y(value), frame.width, 1);
-  }
-  frame.clip(pen);
-  for (const span of scene.within(frame.range)) {
-    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
-  }
-  for (const { id, x, width } of barSlots(frame, scene)) {
-    const value = scene.feature(id)?.tint[score] ?? 0;
-    const chosen = includes(selected, id) || hover !== null && includes([hover], id);
-    const [top, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
-    pen.fillStyle = css(influenceColour(value), chosen || !selected.length ? 1 : 0.55);
-    pen.fillRect(x + width * 0.1, top, width * 0.8, height);
-    pen.strokeStyle = theme.ink;
-    if (chosen) pen.strokeRect(x + width * 0.1, top, width * 0.8, height);
-  }
-};
-var OVERVIEW_HEIGHT = 34;
-var overview = (pen, frame, scene, state) => {
-  const { theme, overview: known } = state;
-  const height = known ? OVERVIEW_HEIGHT : frame.height;
-  pen.fillStyle = theme.line;
-  pen.globalAlpha = 0.45;
-  pen.fillRect(LEFT, 0, frame.width, height);
-  if (known) {
-    pen.fillStyle = theme.accent;
-    pen.globalAlpha = 0.12;
-    pen.fillRect(LEFT, 0, frame.width * known.progress, height);
-    pen.globalAlpha = 0.85;
-    const peaks = floats(known.peaks);
-    const width2 = frame.width / peaks.length;
-    pen.beginPath();
-    for (const [i, p] of peaks.entries()) {
-      pen.rect(LEFT + i * width2, height * (1 - p), Math.max(width2, 1), height * p);
-    }
-    pen.fill();
-    pen.globalAlpha = 1;
-    axisLabel(pen, theme.faint, "p", height / 2);
-    timeAxis(height)(pen, frame, scene, state);
-  }
-  const [from, to] = visible(state).map((time2) => frame.x(time2));
-  const width = Math.max(to - from, 6);
-  const window2 = [(from + to - width) / 2, 0.75, width, height - 1.5];
-  pen.fillStyle = pen.strokeStyle = known ? theme.ink : theme.faint;
-  pen.globalAlpha = known ? 0.12 : 0.6;
-  pen.fillRect(...window2);
-  pen.globalAlpha = 1;
-  pen.lineWidth = 1.5;
-  if (known) pen.strokeRect(...window2);
-};
-
-// src/parts/overview.ts
-function overview2({ store }) {
-  const whole = (state) => state.sheet?.limits ?? visible(state);
-  const surface = new Surface(store, "map", ["overview"], overview, whole);
-  surface.canvas.title = "Click or drag to move the view";
-  surface.canvas.addEventListener("pointerdown", (down) => {
-    const move = (event) => centre(store, surface.locate(event).time);
-    move(down);
-    drag(down, move);
-  });
-  const moments = h("div.moments");
-  const element = h("div.overview", {}, moments, surface.canvas);
-  store.watch(["overview", "view_range", "sheet"], (state) => {
-    const [[start, end], [low, high]] = [visible(state), whole(state)];
-    element.classList.toggle("aw-long", state.overview !== null);
-    element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
-  });
-  let listed = "";
-  const progress = h("span.faint");
-  store.watch(["overview"], ({ overview: known }) => {
-    progress.textContent = known && known.progress < 1 ? `${percent(known.progress)} scanned` : "";
-    const listing = JSON.stringify([known?.label, known?.moments]);
-    if (listing === listed) return;
-    listed = listing;
-    const jumps = (known?.moments ?? []).map(({ time_s, p }) => {
-      const jump = button(time(time_s, 0, true), () => centre(store, time_s));
-      jump.append(" ", h("span.faint", {}, probability(p)));
-      jump.dataset.key = String(time_s);
-      return jump;
-    });
-    fill(moments, known && h("span.caption", {}, `Strongest ${known.label}`), ...jumps, progress);
-  });
-  return element;
-}
-
 // src/shapes.ts
 function trace(map, frames, [first, stop], count) {
   const bands = map.length / frames;
@@ -1058,12 +857,14 @@ var CONTROLS = [
   "clip",
   "selected",
   "box",
+  "top",
   "view_range",
   "overlay",
   "opacity",
   "score",
   "picture",
-  "group"
+  "group",
+  "title"
 ];
 var PUBLISHED = [
   "catalog",
@@ -1072,8 +873,12 @@ var PUBLISHED = [
   "snapshot",
   "sound",
   "effect",
-  "overview"
+  "overview",
+  "faithfulness",
+  "axis"
 ];
+var SELECTION = ["selected", "box", "top"];
+var VIEW = ["view_range", "axis"];
 var SETTLE_MS = 90;
 var Store = class {
   constructor(model, signal) {
@@ -1104,6 +909,9 @@ var Store = class {
   changed = /* @__PURE__ */ new Set();
   unsent = {};
   timer = 0;
+  /** Told when a gesture here moves the view. */
+  onMove = () => {
+  };
   follow(key, trait) {
     const read = () => {
       if (!(key in this.unsent)) this.update({ [key]: this.model.get(trait) ?? null });
@@ -1158,12 +966,312 @@ var Store = class {
     for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
   }
 };
-function currentEffect({ effect, scene, selected, box }) {
-  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box], [selected, box]);
+function currentEffect({ effect, scene, selected, box, top }) {
+  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
   return current ? effect : null;
 }
 
+// src/draw/surface.ts
+var LEFT2 = 48;
+var RIGHT = 8;
+var Frame = class {
+  constructor(fullWidth, height, range, bands) {
+    this.fullWidth = fullWidth;
+    this.height = height;
+    this.range = range;
+    this.bands = bands;
+    this.width = fullWidth - LEFT2 - RIGHT;
+  }
+  fullWidth;
+  height;
+  range;
+  bands;
+  width;
+  ratio = devicePixelRatio;
+  x(time2) {
+    return LEFT2 + (time2 - this.range[0]) / (this.range[1] - this.range[0]) * this.width;
+  }
+  time(x) {
+    return this.range[0] + (x - LEFT2) / this.width * (this.range[1] - this.range[0]);
+  }
+  y(row) {
+    return this.height * (1 - row / this.bands);
+  }
+  row(y) {
+    return this.bands * (1 - y / this.height);
+  }
+  /** The nearest border between device pixels. */
+  snap(position) {
+    return Math.round(position * this.ratio) / this.ratio;
+  }
+  clip(pen) {
+    pen.beginPath();
+    pen.rect(LEFT2, 0, this.width, this.height);
+    pen.clip();
+  }
+};
+var Surface = class {
+  constructor(store, name, keys, painter, range = visible) {
+    this.store = store;
+    this.painter = painter;
+    this.range = range;
+    this.canvas = h(`canvas.${name}`, { "aria-hidden": true });
+    const resized = new ResizeObserver(([{ contentRect }]) => {
+      this.size = contentRect;
+      this.paint();
+    });
+    resized.observe(this.canvas);
+    const repaint = () => {
+      this.pending ||= requestAnimationFrame(() => this.paint());
+    };
+    addEventListener("resize", repaint, store);
+    store.watch(["scene", ...VIEW, "theme", ...keys], repaint);
+    store.onClose(() => resized.disconnect());
+  }
+  store;
+  painter;
+  range;
+  canvas;
+  size = { width: 0, height: 0 };
+  pending = 0;
+  get frame() {
+    const { state } = this.store;
+    return new Frame(this.size.width, this.size.height, this.range(state), state.scene?.bands ?? 1);
+  }
+  /** Where a pointer event is, in pixels, seconds and rows. */
+  locate({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
+    const inside = x >= LEFT2 && x < LEFT2 + frame.width;
+    return { x, y, inside, time: frame.time(x), row: frame.row(y) };
+  }
+  paint() {
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    const { canvas, frame } = this;
+    const { state } = this.store;
+    const pen = canvas.getContext("2d");
+    if (!pen || frame.width <= 0 || !frame.height) return;
+    const [width, height] = [frame.fullWidth, frame.height].map((n) => Math.round(n * frame.ratio));
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
+    pen.clearRect(0, 0, width, height);
+    if (!state.scene) return;
+    pen.save();
+    pen.scale(frame.ratio, frame.ratio);
+    pen.font = `11px ${state.theme.font}`;
+    pen.textBaseline = "middle";
+    this.painter(pen, frame, state.scene, state);
+    pen.restore();
+  }
+};
+
+// src/draw/axes.ts
+var TIME_STEPS = [
+  0.01,
+  0.02,
+  0.05,
+  0.1,
+  0.2,
+  0.5,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  900,
+  1800,
+  3600,
+  7200
+];
+var HZ_TICKS = [
+  1e3,
+  4e3,
+  2e3,
+  8e3,
+  16e3,
+  500,
+  250,
+  32e3,
+  64e3,
+  6e3,
+  12e3,
+  2e4,
+  3e3,
+  100,
+  0
+];
+function axisLabel(pen, colour, text, y) {
+  pen.fillStyle = colour;
+  pen.textAlign = "right";
+  pen.fillText(text, LEFT2 - 8, y);
+}
+function timeAxis(top) {
+  return (pen, frame, _scene, { theme }) => {
+    const [start, end] = frame.range;
+    const step = TIME_STEPS.find((s) => s / (end - start) * frame.width >= 64) ?? 14400;
+    const digits = step < 0.1 ? 2 : step < 1 ? 1 : 0;
+    pen.fillStyle = theme.faint;
+    pen.textAlign = "center";
+    for (let i = Math.ceil(start / step - 1e-9); i * step <= end + 1e-9; i++) {
+      const x = frame.x(i * step);
+      const text = time(Math.abs(i * step), digits, end >= 100);
+      pen.fillRect(frame.snap(x), top, 1, 4);
+      const half = pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(x, frame.fullWidth - half), top + 13);
+    }
+  };
+}
+var frequencyAxis = (pen, frame, scene, { theme }) => {
+  const taken = [4];
+  axisLabel(pen, theme.faint, "Hz", 6);
+  for (const hz of HZ_TICKS) {
+    const y = frame.y(scene.row(hz));
+    if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
+    taken.push(y);
+    axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
+    pen.fillRect(LEFT2 - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
+  }
+};
+
+// src/draw/strips.ts
+function extent(frame, scene, span) {
+  const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
+  return [from, to];
+}
+var probabilities = (pen, frame, scene, state) => {
+  const { theme } = state;
+  axisLabel(pen, theme.faint, "p", frame.height / 2);
+  frame.clip(pen);
+  const chosen = touched(state);
+  const [first, second] = extent(frame, scene, scene.sheet.patches[0]);
+  const roomy = second - first > 30;
+  pen.textAlign = "center";
+  for (const span of scene.within(frame.range)) {
+    const [from, to] = extent(frame, scene, span);
+    const result = scene.results.get(span.index);
+    const filled = frame.snap(frame.height * (result?.p_original ?? 0));
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
+    pen.fillRect(from + 1, 0, to - from - 1, frame.height);
+    pen.globalAlpha = roomy ? 0.36 * filled / frame.height : 0.7;
+    pen.fillRect(from + 1, roomy ? 0 : frame.height - filled, to - from - 1, frame.height);
+    pen.globalAlpha = 1;
+    if (!result || !roomy) continue;
+    const [left, right] = [Math.max(from, LEFT2), Math.min(to, LEFT2 + frame.width)];
+    const p = probability(result.p_original);
+    const text = [[p, ...result.flags].join(" \xB7 "), p].find(
+      (candidate) => pen.measureText(candidate).width < right - left - 4
+    );
+    pen.fillStyle = theme.ink;
+    if (text) pen.fillText(text, (left + right) / 2, frame.height / 2 + 0.5);
+  }
+};
+function barSlots(frame, scene) {
+  return scene.within(frame.range).flatMap((span) => {
+    const [from, to] = extent(frame, scene, span);
+    const features = scene.features([span]);
+    const width = (to - from) / Math.max(features.length + 1, 8);
+    const first = (from + to - width * features.length) / 2;
+    return features.map(({ id }, i) => ({ id, x: first + i * width, width }));
+  });
+}
+var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
+  const y = (value) => frame.snap(frame.height / 2 - value * (frame.height / 2 - 8));
+  for (const value of [1, 0, -1]) {
+    axisLabel(pen, theme.faint, ["\u22121", "0", "+1"][value + 1], y(value));
+    pen.fillStyle = theme.line;
+    pen.fillRect(LEFT2, y(value), frame.width, 1);
+  }
+  frame.clip(pen);
+  for (const span of scene.within(frame.range)) {
+    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
+  }
+  for (const { id, x, width } of barSlots(frame, scene)) {
+    const value = scene.feature(id)?.tint[score] ?? 0;
+    const chosen = includes(selected, id) || hover !== null && includes([hover], id);
+    const [top, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
+    pen.fillStyle = css(influenceColour(value), chosen || !selected.length ? 1 : 0.55);
+    pen.fillRect(x + width * 0.1, top, width * 0.8, height);
+    pen.strokeStyle = theme.ink;
+    if (chosen) pen.strokeRect(x + width * 0.1, top, width * 0.8, height);
+  }
+};
+var OVERVIEW_HEIGHT = 34;
+var overview = (pen, frame, scene, state) => {
+  const { theme, overview: known } = state;
+  const height = known ? OVERVIEW_HEIGHT : frame.height;
+  pen.fillStyle = theme.line;
+  pen.globalAlpha = 0.45;
+  pen.fillRect(LEFT2, 0, frame.width, height);
+  if (known) {
+    pen.fillStyle = theme.accent;
+    pen.globalAlpha = 0.12;
+    pen.fillRect(LEFT2, 0, frame.width * known.progress, height);
+    pen.globalAlpha = 0.85;
+    const peaks = floats(known.peaks);
+    const width2 = frame.width / peaks.length;
+    pen.beginPath();
+    for (const [i, p] of peaks.entries()) {
+      pen.rect(LEFT2 + i * width2, height * (1 - p), Math.max(width2, 1), height * p);
+    }
+    pen.fill();
+    pen.globalAlpha = 1;
+    axisLabel(pen, theme.faint, "p", height / 2);
+    timeAxis(height)(pen, frame, scene, state);
+  }
+  const [from, to] = visible(state).map((time2) => frame.x(time2));
+  const width = Math.max(to - from, 6);
+  const window2 = [(from + to - width) / 2, 0.75, width, height - 1.5];
+  pen.fillStyle = pen.strokeStyle = known ? theme.ink : theme.faint;
+  pen.globalAlpha = known ? 0.12 : 0.6;
+  pen.fillRect(...window2);
+  pen.globalAlpha = 1;
+  pen.lineWidth = 1.5;
+  if (known) pen.strokeRect(...window2);
+};
+
+// src/parts/overview.ts
+function overview2({ store }) {
+  const surface = new Surface(store, "map", ["overview"], overview, whole);
+  surface.canvas.title = "Click or drag to move the view";
+  surface.canvas.addEventListener("pointerdown", (down) => {
+    const move = (event) => centre(store, surface.locate(event).time);
+    move(down);
+    drag(down, move);
+  });
+  const moments = h("div.moments");
+  const element = h("div.overview", {}, moments, surface.canvas);
+  store.watch(["overview", ...VIEW, "sheet"], (state) => {
+    const [[start, end], [low, high]] = [visible(state), whole(state)];
+    element.classList.toggle("aw-long", state.overview !== null);
+    element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
+  });
+  let listed = "";
+  const progress = h("span.faint");
+  store.watch(["overview"], ({ overview: known }) => {
+    progress.textContent = known && known.progress < 1 ? `${percent(known.progress)} scanned` : "";
+    const listing = JSON.stringify([known?.label, known?.moments]);
+    if (listing === listed) return;
+    listed = listing;
+    const jumps = (known?.moments ?? []).map(({ time_s, p }) => {
+      const jump = button(time(time_s, 0, true), () => centre(store, time_s));
+      jump.append(" ", h("span.faint", {}, probability(p)));
+      jump.dataset.key = String(time_s);
+      return jump;
+    });
+    fill(moments, known && h("span.caption", {}, `Strongest ${known.label}`), ...jumps, progress);
+  });
+  return element;
+}
+
 // src/draw/picture.ts
+var VEILED_ALPHA = 56;
 function levelsFor(scene, state) {
   if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
   const effect = state.picture === "perturbed" ? currentEffect(state) : null;
@@ -1196,6 +1304,13 @@ function picture(scene, state) {
       for (let x = columns[0]; x < columns[1]; x++) {
         pixels[to + x] = (ramps[featureMap[from + x]] ?? bare)[levels[from + x]];
       }
+    }
+  }
+  const { top, effect } = state;
+  if (top && effect?.cells && effect.request === scene.snapshot?.request) {
+    for (const [i, kept] of bytes(effect.cells).entries()) {
+      const at = (bands - 1 - Math.floor(i / frames)) * frames + i % frames;
+      if (!kept) pixels[at] = pixels[at] & 16777215 | VEILED_ALPHA << 24;
     }
   }
   const canvas = new OffscreenCanvas(frames, bands);
@@ -1245,7 +1360,7 @@ function spectrogram(image2) {
     frequencyAxis(pen, frame, scene, state);
     frame.clip(pen);
     pen.fillStyle = css(NIGHT);
-    pen.fillRect(LEFT, 0, frame.width, frame.height);
+    pen.fillRect(LEFT2, 0, frame.width, frame.height);
     const [left, right] = [frame.x(scene.time(0)), frame.x(scene.time(scene.frames))];
     const cell = (right - left) / scene.frames;
     pen.imageSmoothingEnabled = cell * frame.ratio < 1;
@@ -1262,7 +1377,7 @@ function spectrogram(image2) {
         pen.fillRect(from, 0, to - from, frame.height);
       }
       pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
-      if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
+      if (from > LEFT2 + 1) pen.fillRect(from, 0, 1, frame.height);
     }
     const inView = scene.features(spans).map(({ id }) => id);
     const selected = inView.filter((id) => includes(state.selected, id));
@@ -1274,7 +1389,7 @@ function spectrogram(image2) {
       badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
-      badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);
+      badge(pen, " Select something to see it perturbed ", LEFT2 + frame.width / 2, 18);
     }
   };
 }
@@ -1301,7 +1416,7 @@ var marks = (pen, frame, scene, { hover, box, draft, playhead }) => {
 };
 
 // src/parts/hover-card.ts
-var WIDTH = 216;
+var WIDTH2 = 216;
 var GAP = 18;
 function hoverCard(store, surface) {
   const element = h("div.card", { role: "status", hidden: true });
@@ -1313,7 +1428,7 @@ function hoverCard(store, surface) {
     const { frame } = surface;
     const [from, to] = scene.times(shape).map((time2) => frame.x(time2));
     const [left, right] = pointer ? [pointer.x, pointer.x] : [from, to];
-    const x = right + GAP + WIDTH < frame.fullWidth ? right + GAP : left - GAP - WIDTH;
+    const x = right + GAP + WIDTH2 < frame.fullWidth ? right + GAP : left - GAP - WIDTH2;
     const share = clamp((pointer?.y ?? frame.y(shape.anchor[1])) / frame.height, 0.04, 0.96);
     const y = `calc(${Math.round(share * frame.height)}px - ${Math.round(share * 100)}%)`;
     element.style.transform = `translate(${Math.round(Math.max(x, 0))}px, ${y})`;
@@ -1344,7 +1459,7 @@ var PICTURE_KEYS = ["scene", "overlay", "opacity", "score", "picture", "effect"]
 function plot(context) {
   const { store, listener, selector } = context;
   let image2 = null;
-  const keys = [...PICTURE_KEYS, "selected", "box"];
+  const keys = [...PICTURE_KEYS, ...SELECTION];
   store.watch(keys, () => {
     image2 = null;
   });
@@ -1376,7 +1491,7 @@ function plot(context) {
     seek(down);
     drag(down, seek);
   });
-  const strip = new Surface(store, "probabilities", ["selected", "box"], probabilities);
+  const strip = new Surface(store, "probabilities", SELECTION, probabilities);
   strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
   strip.canvas.addEventListener("click", (event) => {
     const span = store.state.scene?.spanAt(strip.locate(event).time);
@@ -1417,13 +1532,23 @@ function hearBars({ root, store, listener }) {
     clicked = -Infinity;
   });
 }
+function keepFocus({ root, store }) {
+  const focus = (event) => {
+    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
+    setTimeout(() => {
+      if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
+      root.querySelector(".aw-plot")?.focus({ preventScroll: true });
+    });
+  };
+  addEventListener("click", focus, { capture: true, signal: store.signal });
+}
 
 // src/parts/readout.ts
 function line(name, ...rest) {
   return h("div.line", {}, h("strong", {}, name), " ", ...rest);
 }
 function lines(state) {
-  const { scene, selected, box, catalog } = state;
+  const { scene, selected, box, top, catalog } = state;
   if (!scene || !hasSelection(state)) {
     const more = catalog.has_model ? " Drag a box to score any region." : "";
     return [h("div.line.faint", {}, `Click a feature to hear it. Shift-click adds more.${more}`)];
@@ -1435,9 +1560,10 @@ function lines(state) {
     const where = h("span.faint", {}, place(bounds(scene, id)));
     return [line(featureName(id), scoreList(patch.p_original, feature, patch), where)];
   }
-  const name = box ? `Box ${place(box)}` : `${selected.length} features together`;
+  const several = top ? `Top ${percent(top)} of cells` : `${selected.length} features together`;
+  const name = box ? `Box ${place(box)}` : several;
   const effect = currentEffect(state);
-  if (!effect?.patches.length) {
+  if (!effect?.mean) {
     const why = catalog.has_model ? "Asking the model\u2026" : "A joint score needs the model.";
     return [line(name, h("span.faint", {}, effect?.message || why))];
   }
@@ -1445,15 +1571,19 @@ function lines(state) {
     title: `in patch ${patch.index}`,
     list: scoreList(patch.p_original, patch, scene.results.get(patch.index))
   }));
-  if (scored.length === 1) return [line(`${name} ${scored[0].title}`, scored[0].list)];
+  const kept = effect.p_kept === null ? "" : `Kept alone: p ${probability(effect.p_kept)}`;
+  if (scored.length === 1) return [line(`${name} ${scored[0].title}`, scored[0].list, kept)];
+  const mean = scoreList(effect.mean.p_original, effect.mean);
+  const first = line(`${name}, mean of ${scored.length} patches`, mean, kept);
+  if (top) return [first];
   return [
-    line(name),
+    first,
     ...scored.map(({ title, list }) => h("div.line", {}, h("span.faint", {}, title), " ", list))
   ];
 }
 function readout({ store }) {
   const element = h("div.readout", { role: "status", "aria-label": "Selection", tabindex: 0 });
-  store.watch(["scene", "selected", "box", "effect"], (state) => fill(element, ...lines(state)));
+  store.watch(["scene", ...SELECTION, "effect"], (state) => fill(element, ...lines(state)));
   return element;
 }
 
@@ -1653,7 +1783,7 @@ function pin(store, patch, k) {
 function spreads({ store }) {
   const element = h("div", { role: "group", "aria-label": "Spread for each k" });
   let [shown, last] = ["", -1];
-  store.watch(["scene", "selected", "box", "k", "view_range"], (state) => {
+  store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
     const stay = !touched(state).length && last in pins(state);
     const patch = stay && state.scene?.results.get(last) || focused(state);
     const pinned = patch !== void 0 && patch.index in pins(state);
@@ -1683,6 +1813,7 @@ function spreads({ store }) {
     });
     const spread = patch.spreads.find(([k]) => k === patch.k)?.[1] ?? 0;
     const unpin = pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
+    if (unpin) unpin.dataset.key = String(patch.k);
     const how = pinned ? "is pinned" : "spreads most";
     fill(
       element,
@@ -1751,7 +1882,8 @@ function opener(context) {
   });
   for (const type of ["dragover", "dragleave", "drop"]) {
     root.addEventListener(type, (event) => {
-      if (!store.state.catalog.has_model || !event.dataTransfer?.types.includes("Files")) return;
+      const { catalog, title } = store.state;
+      if (!catalog.has_model || title || !event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       event.stopPropagation();
       root.classList.toggle("aw-dropping", type === "dragover");
@@ -1828,13 +1960,13 @@ function image({ root, store }) {
   }, top);
   pen.drawImage(find("marks"), 0, top);
   pen.scale(ratio, ratio);
-  const room = canvas.width / ratio - LEFT - RIGHT;
+  const room = canvas.width / ratio - LEFT2 - RIGHT;
   const title = [sheet?.name, snapshot?.label, snapshot?.method, snapshot?.perturbation];
   pen.fillStyle = theme.ink;
   pen.font = `600 14px ${theme.font}`;
-  pen.fillText(title.join(" \xB7 "), LEFT, 22, room);
+  pen.fillText(title.join(" \xB7 "), LEFT2, 22, room);
   pen.font = `12px ${theme.font}`;
-  pen.fillText(snapshot?.sentence ?? "", LEFT, 41, room);
+  pen.fillText(snapshot?.sentence ?? "", LEFT2, 41, room);
   return canvas.convertToBlob();
 }
 function exporter(context) {
@@ -1883,7 +2015,7 @@ function exporter(context) {
 
 // src/parts/source.ts
 function source(context) {
-  const { store } = context;
+  const { root, store } = context;
   const step = (by) => {
     const { length } = store.state.catalog.clips;
     store.set({ clip: (store.state.clip + by + length) % length });
@@ -1899,23 +2031,31 @@ function source(context) {
     list,
     iconButton("next", "Next clip", () => step(1))
   );
-  const [name, about] = [h("strong.name"), h("span.about")];
+  const [name, headline, about] = [h("strong.name"), h("span.name.headline"), h("span.about")];
   store.watch(["catalog"], ({ catalog: { clips } }) => {
     fill(list, ...clips.map((clip) => h("option", {}, clip)));
     stepper.hidden = clips.length < 2;
-    name.hidden = !stepper.hidden;
   });
-  store.watch(["catalog", "clip", "sheet"], ({ catalog, clip, sheet }) => {
+  store.watch(["catalog", "clip", "sheet", "title"], ({ catalog, clip, sheet, title }) => {
     list.selectedIndex = clip;
-    name.textContent = name.title = catalog.clips[clip] ?? "";
+    root.classList.toggle("aw-pane", Boolean(title));
+    name.hidden = !title && catalog.clips.length > 1;
+    name.textContent = name.title = title || catalog.clips[clip];
     const seconds = sheet?.duration_s ?? 0;
     const length = sheet && time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0);
-    const facts = [length, catalog.classifier, catalog.description];
+    const facts = title ? [catalog.clips[clip], catalog.classifier] : [length, catalog.classifier, catalog.description];
     about.textContent = about.title = facts.filter(Boolean).join(" \xB7 ");
   });
+  store.watch(["snapshot", "title"], ({ snapshot, catalog, title }) => {
+    headline.hidden = !title || !snapshot;
+    if (!snapshot) return;
+    const p = probability(snapshot.probabilities[catalog.labels.indexOf(snapshot.label)]);
+    const mean = snapshot.finished ? signed(snapshot.mean_npirp) : "\u2026";
+    headline.textContent = `${snapshot.label}: p ${p} \xB7 mean nPIRP ${mean}`;
+  });
   const inputs = store.state.catalog.has_model ? [...opener(context), recorder(context)] : [];
-  const actions = h("div.actions", {}, ...inputs, exporter(context));
-  return h("div.source", {}, name, stepper, about, actions);
+  const actions = h("div.actions", {}, h("span.inputs", {}, ...inputs), exporter(context));
+  return h("div.source", {}, name, headline, stepper, about, actions);
 }
 
 // src/parts/status.ts
@@ -2064,7 +2204,7 @@ function table({ store, selector }) {
   };
   let timer = 0;
   store.watch(["scene"], build);
-  store.watch(["view_range"], () => {
+  store.watch(VIEW, () => {
     clearTimeout(timer);
     timer = window.setTimeout(build, 150);
   });
@@ -2173,7 +2313,7 @@ function transport({ store, listener, channel }) {
     if (clock.textContent !== text) clock.textContent = text;
   });
   const modes = MODES.map(([mode, text, title]) => button(text, () => listener.play(mode), title));
-  store.watch(["mode", "selected", "box"], (state) => {
+  store.watch(["mode", ...SELECTION], (state) => {
     for (const [i, [mode]] of MODES.entries()) {
       press(modes[i], listener.mode === mode);
       modes[i].disabled = mode !== "original" && !hasSelection(state);
@@ -2205,20 +2345,20 @@ function transport({ store, listener, channel }) {
     }, 30);
     press(boost, store.state.boost);
   };
-  store.watch(["boost", "selected", "box", "effect", "scene", "sound"], showBoost);
+  store.watch(["boost", ...SELECTION, "effect", "scene", "sound"], showBoost);
   channel.addEventListener("part", showBoost, store);
   return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
 }
 function quickSelect({ store, selector }) {
   const leaning = (text, sign) => {
     const element = button(text, () => selector.choose(selector.leaning(sign)));
-    store.watch(["scene", "score", "view_range"], () => {
+    store.watch(["scene", "score", ...VIEW], () => {
       element.disabled = !selector.leaning(sign).length;
     });
     return element;
   };
   const clear = button("Clear", () => selector.clear(), "Clear the selection (Esc)");
-  store.watch(["selected", "box"], (state) => {
+  store.watch(SELECTION, (state) => {
     clear.disabled = !hasSelection(state);
   });
   return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);
@@ -2227,28 +2367,29 @@ function quickSelect({ store, selector }) {
 // src/peers.ts
 var EVENT = "aebano-peer";
 function joinPeers({ root, store, listener }) {
-  let heard = {};
-  const tell = (news) => dispatchEvent(
-    new CustomEvent(EVENT, { detail: { from: root, group: store.state.group, ...news } })
-  );
+  let heard = store.state.playhead;
+  const tell = (news) => {
+    const detail = { from: root, group: store.state.group, ...news };
+    dispatchEvent(new CustomEvent(EVENT, { detail }));
+  };
   const hear = (event) => {
-    const { from, group: group2, started, shared } = event.detail;
+    const { from, group: group2, started, view_range, playhead } = event.detail;
     if (from === root) return;
     if (started) listener.pause();
-    if (!shared || group2 !== store.state.group) return;
-    heard = { ...heard, ...shared };
-    if (shared.view_range === void 0) store.update(shared);
-    else store.slide({ view_range: shared.view_range });
+    if (!group2 || group2 !== store.state.group) return;
+    if (view_range) store.slide({ view_range });
+    if (playhead === void 0) return;
+    heard = playhead;
+    if (playhead !== null && store.state.playback === "playing") listener.seek(playhead);
+    else store.update({ playhead });
   };
   addEventListener(EVENT, hear, store);
-  store.watch(["playback"], ({ playback }) => playback === "playing" && tell({ started: true }));
-  for (const key of ["view_range", "playhead"]) {
-    heard[key] = store.state[key];
-    store.watch([key], (state) => {
-      if (state.group && state[key] !== heard[key]) tell({ shared: { [key]: state[key] } });
-      delete heard[key];
-    });
-  }
+  store.onMove = (view_range) => tell({ view_range });
+  store.watch(["playback", "playhead"], ({ playback, playhead }) => {
+    const moved = playhead !== heard;
+    heard = playhead;
+    if (playback === "playing" || moved) tell({ started: playback === "playing", playhead });
+  });
 }
 
 // src/sound/limiter.ts
@@ -2405,11 +2546,11 @@ var Listener = class {
     });
     const refresh = () => store.state.playback !== "stopped" && this.sound("continue");
     store.watch(
-      ["mode", "scope", "loop", "boost", "selected", "box", "effect", "scene", "sound"],
+      ["mode", "scope", "loop", "boost", ...SELECTION, "effect", "scene", "sound"],
       refresh
     );
     channel.addEventListener("part", refresh, store);
-    store.watch(["scene", "view_range"], () => {
+    store.watch(["scene", ...VIEW], () => {
       clearTimeout(this.timer);
       this.timer = window.setTimeout(() => this.fetchAhead(), FETCH_AFTER_MS);
     });
@@ -2457,9 +2598,9 @@ var Listener = class {
   }
   /** The selection's stems, or null while some are still to come. */
   rows() {
-    const { scene, selected, box } = this.store.state;
+    const { scene, selected, box, top } = this.store.state;
     const keys = this.keys();
-    if (box || keys.includes("")) {
+    if (box || top || keys.includes("")) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
@@ -2501,18 +2642,20 @@ var Listener = class {
     return mixed;
   }
   sound(from) {
-    const { selected, box, loop, boost, playback, playhead, sheet, snapshot } = this.store.state;
+    const { selected, box, top, loop, boost, playback, playhead, sheet, snapshot } = this.store.state;
     const chosen = this.mode !== "original" && [
       selected,
       this.keys(),
-      box && snapshot?.request,
-      box
+      (box || top) && snapshot?.request,
+      box,
+      top
     ];
     const wanted = JSON.stringify([sheet?.id, this.region(), this.mode, loop, boost, chosen]);
     if (from === "continue" && playback === "playing" && wanted === this.playing) return;
     const mixed = this.render();
     if (!mixed) {
       this.channel.want(this.keys());
+      if (from === "continue" && playback === "playing") return;
       this.player.stop();
       this.store.update({ playback: "waiting", ...from !== "continue" && { playhead: from } });
       return;
@@ -2638,12 +2781,13 @@ function mount(el, model, channel) {
     canvasBars(context),
     h("div.listen", {}, section("deck", transport, quickSelect), readout(context)),
     section("side", topClasses, spreads),
-    section("foot", notes, table, help)
+    section("foot", notes, table, faithfulness, help)
   );
   el.classList.add("aw-host");
   el.append(root);
   followHost(store, root, head);
   hearBars(context);
+  keepFocus(context);
   joinPeers(context);
   const close = () => {
     closing.abort();
@@ -2668,7 +2812,11 @@ function effectOf(scene, perturbed, selected) {
     request: scene.snapshot?.request ?? 0,
     selected,
     box: null,
+    top: null,
     patches: [],
+    mean: null,
+    cells: null,
+    p_kept: null,
     column: 0,
     levels: { ...perturbed, data: new DataView(levels.buffer) },
     part: null,

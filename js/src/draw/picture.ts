@@ -3,6 +3,8 @@ import type { Scene } from "../scene";
 import { currentEffect, type State } from "../store";
 import { featureColour, influenceRamp, NIGHT, PLAIN_RAMP, tintedRamp } from "./colours";
 
+const VEILED_ALPHA = 56;
+
 /** The levels to show: the clip's, the model's enhanced input, or those with the selection perturbed. */
 function levelsFor(scene: Scene, state: State): Uint8Array {
   if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
@@ -40,6 +42,14 @@ export function picture(scene: Scene, state: State): OffscreenCanvas {
       for (let x = columns[0]; x < columns[1]; x++) {
         pixels[to + x] = (ramps[featureMap[from + x]] ?? bare)[levels[from + x]];
       }
+    }
+  }
+  // The last answer stands in while the slider moves, so that the picture does not flash.
+  const { top, effect } = state;
+  if (top && effect?.cells && effect.request === scene.snapshot?.request) {
+    for (const [i, kept] of bytes(effect.cells).entries()) {
+      const at = (bands - 1 - Math.floor(i / frames)) * frames + (i % frames);
+      if (!kept) pixels[at] = (pixels[at] & 0xffffff) | (VEILED_ALPHA << 24);
     }
   }
   const canvas = new OffscreenCanvas(frames, bands);

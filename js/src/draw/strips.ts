@@ -19,17 +19,19 @@ export const probabilities: Painter = (pen, frame, scene, state) => {
   axisLabel(pen, theme.faint, "p", frame.height / 2);
   frame.clip(pen);
   const chosen = touched(state);
+  const [first, second] = extent(frame, scene, scene.sheet.patches[0]);
+  const roomy = second - first > 30;
   pen.textAlign = "center";
   for (const span of scene.within(frame.range)) {
     const [from, to] = extent(frame, scene, span);
     const result = scene.results.get(span.index);
     const filled = frame.snap(frame.height * (result?.p_original ?? 0));
-    const roomy = to - from > 30;
     pen.fillStyle = theme.accent;
     pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
     pen.fillRect(from + 1, 0, to - from - 1, frame.height);
-    pen.globalAlpha = roomy ? 0.26 : 0.7;
-    pen.fillRect(from + 1, frame.height - filled, to - from - 1, filled);
+    // A bar's top edge would strike through the number, so wide patches are shaded instead.
+    pen.globalAlpha = roomy ? (0.36 * filled) / frame.height : 0.7;
+    pen.fillRect(from + 1, roomy ? 0 : frame.height - filled, to - from - 1, frame.height);
     pen.globalAlpha = 1;
     if (!result || !roomy) continue;
     const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];

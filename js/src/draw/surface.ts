@@ -1,7 +1,7 @@
 import { h } from "../dom";
 import type { Range } from "../protocol";
 import type { Scene } from "../scene";
-import type { Key, State, Store } from "../store";
+import { type Key, type State, type Store, VIEW } from "../store";
 import { visible } from "../viewport";
 
 /** Room for the axis, the same in every strip and in the bqplot figure (widgets/bars.py). */
@@ -81,7 +81,7 @@ export class Surface {
     };
     // Zooming the page changes the pixel ratio, and perhaps no CSS size.
     addEventListener("resize", repaint, store);
-    store.watch(["scene", "view_range", "theme", ...keys], repaint);
+    store.watch(["scene", ...VIEW, "theme", ...keys], repaint);
     store.onClose(() => resized.disconnect());
   }
 

@@ -3,12 +3,11 @@ import { button, drag, fill, h } from "../dom";
 import { overview as paint } from "../draw/strips";
 import { Surface } from "../draw/surface";
 import * as format from "../format";
-import type { State } from "../store";
-import { centre, visible } from "../viewport";
+import { VIEW } from "../store";
+import { centre, visible, whole } from "../viewport";
 
 /** A map of a long recording with its strongest moments; for a short clip, a scroll bar. */
 export function overview({ store }: Context): HTMLElement {
-  const whole = (state: State) => state.sheet?.limits ?? visible(state);
   const surface = new Surface(store, "map", ["overview"], paint, whole);
   surface.canvas.title = "Click or drag to move the view";
   surface.canvas.addEventListener("pointerdown", (down) => {
@@ -19,7 +18,7 @@ export function overview({ store }: Context): HTMLElement {
   const moments = h("div.moments");
   const element = h("div.overview", {}, moments, surface.canvas);
 
-  store.watch(["overview", "view_range", "sheet"], (state) => {
+  store.watch(["overview", ...VIEW, "sheet"], (state) => {
     const [[start, end], [low, high]] = [visible(state), whole(state)];
     element.classList.toggle("aw-long", state.overview !== null);
     element.classList.toggle("aw-whole", end - start > high - low - 1e-6);

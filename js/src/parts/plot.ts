@@ -6,7 +6,7 @@ import { marks, spectrogram } from "../draw/spectrogram";
 import { barSlots, bars, probabilities } from "../draw/strips";
 import { Surface } from "../draw/surface";
 import { adds } from "../selection";
-import type { Key } from "../store";
+import { type Key, SELECTION } from "../store";
 import { hoverCard } from "./hover-card";
 import { followKeys } from "./keys";
 import { followPointer, followWheel } from "./pointer";
@@ -17,7 +17,7 @@ const PICTURE_KEYS: Key[] = ["scene", "overlay", "opacity", "score", "picture", 
 export function plot(context: Context): HTMLElement {
   const { store, listener, selector } = context;
   let image: OffscreenCanvas | null = null;
-  const keys: Key[] = [...PICTURE_KEYS, "selected", "box"];
+  const keys: Key[] = [...PICTURE_KEYS, ...SELECTION];
   store.watch(keys, () => {
     image = null;
   });
@@ -52,7 +52,7 @@ export function plot(context: Context): HTMLElement {
     drag(down, seek);
   });
 
-  const strip = new Surface(store, "probabilities", ["selected", "box"], probabilities);
+  const strip = new Surface(store, "probabilities", SELECTION, probabilities);
   strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
   strip.canvas.addEventListener("click", (event) => {
     const span = store.state.scene?.spanAt(strip.locate(event).time);
@@ -97,4 +97,17 @@ export function hearBars({ root, store, listener }: Context): void {
     if (selected.length && performance.now() - clicked < 3000) listener.audition();
     clicked = -Infinity;
   });
+}
+
+/** A click on something that cannot take the focus would leave the next key to the notebook. */
+export function keepFocus({ root, store }: Context): void {
+  const focus = (event: Event) => {
+    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
+    setTimeout(() => {
+      // Clearing the selection disables the very button that did it.
+      if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
+      root.querySelector<HTMLElement>(".aw-plot")?.focus({ preventScroll: true });
+    });
+  };
+  addEventListener("click", focus, { capture: true, signal: store.signal });
 }

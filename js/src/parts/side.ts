@@ -3,7 +3,7 @@ import { button, fill, h } from "../dom";
 import * as format from "../format";
 import type { PatchScores } from "../protocol";
 import { touched } from "../selection";
-import type { State, Store } from "../store";
+import { SELECTION, type State, type Store, VIEW } from "../store";
 import { visible } from "../viewport";
 import { chosenLabel, ranked } from "./class-picker";
 
@@ -72,7 +72,7 @@ function pin(store: Store, patch: number, k: number | null): void {
 export function spreads({ store }: Context): HTMLElement {
   const element = h("div", { role: "group", "aria-label": "Spread for each k" });
   let [shown, last] = ["", -1];
-  store.watch(["scene", "selected", "box", "k", "view_range"], (state) => {
+  store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
     // Pinning drops the selection that led here, and the panel should stay on its patch.
     const stay = !touched(state).length && last in pins(state);
     const patch = (stay && state.scene?.results.get(last)) || focused(state);
@@ -104,6 +104,7 @@ export function spreads({ store }: Context): HTMLElement {
     const spread = patch.spreads.find(([k]) => k === patch.k)?.[1] ?? 0;
     const unpin =
       pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
+    if (unpin) unpin.dataset.key = String(patch.k);
     const how = pinned ? "is pinned" : "spreads most";
     fill(
       element,

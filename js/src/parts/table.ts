@@ -4,6 +4,7 @@ import * as format from "../format";
 import type { Box, FeatureId } from "../protocol";
 import type { Scene } from "../scene";
 import { adds, includes } from "../selection";
+import { VIEW } from "../store";
 import { visible } from "../viewport";
 import { MEANINGS, swatch } from "./scores";
 
@@ -128,7 +129,7 @@ export function table({ store, selector }: Context): HTMLElement {
   };
   let timer = 0;
   store.watch(["scene"], build);
-  store.watch(["view_range"], () => {
+  store.watch(VIEW, () => {
     clearTimeout(timer);
     timer = window.setTimeout(build, 150);
   });

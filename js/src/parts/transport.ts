@@ -2,7 +2,7 @@ import type { Context } from "../context";
 import { button, fill, group, h, icon, iconButton, press, segments } from "../dom";
 import * as format from "../format";
 import { hasSelection } from "../selection";
-import type { Mode } from "../store";
+import { type Mode, SELECTION, VIEW } from "../store";
 
 const MODES: [Mode, string, string][] = [
   ["original", "Original", "The sound as it is (1)"],
@@ -25,7 +25,7 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
   });
 
   const modes = MODES.map(([mode, text, title]) => button(text, () => listener.play(mode), title));
-  store.watch(["mode", "selected", "box"], (state) => {
+  store.watch(["mode", ...SELECTION], (state) => {
     for (const [i, [mode]] of MODES.entries()) {
       press(modes[i], listener.mode === mode);
       modes[i].disabled = mode !== "original" && !hasSelection(state);
@@ -59,7 +59,7 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
     }, 30);
     press(boost, store.state.boost);
   };
-  store.watch(["boost", "selected", "box", "effect", "scene", "sound"], showBoost);
+  store.watch(["boost", ...SELECTION, "effect", "scene", "sound"], showBoost);
   channel.addEventListener("part", showBoost, store);
 
   return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
@@ -69,13 +69,13 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
 export function quickSelect({ store, selector }: Context): HTMLElement {
   const leaning = (text: string, sign: number) => {
     const element = button(text, () => selector.choose(selector.leaning(sign)));
-    store.watch(["scene", "score", "view_range"], () => {
+    store.watch(["scene", "score", ...VIEW], () => {
       element.disabled = !selector.leaning(sign).length;
     });
     return element;
   };
   const clear = button("Clear", () => selector.clear(), "Clear the selection (Esc)");
-  store.watch(["selected", "box"], (state) => {
+  store.watch(SELECTION, (state) => {
     clear.disabled = !hasSelection(state);
   });
   return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);

@@ -52,7 +52,8 @@ export function opener(context: Context): HTMLElement[] {
   });
   for (const type of ["dragover", "dragleave", "drop"] as const) {
     root.addEventListener(type, (event) => {
-      if (!store.state.catalog.has_model || !event.dataTransfer?.types.includes("Files")) return;
+      const { catalog, title } = store.state;
+      if (!catalog.has_model || title || !event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       event.stopPropagation();
       root.classList.toggle("aw-dropping", type === "dragover");

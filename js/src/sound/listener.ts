@@ -2,7 +2,7 @@ import { clamp, floats } from "../arrays";
 import { type Channel, decodePart } from "../channel";
 import type { Range } from "../protocol";
 import { hasSelection, touched } from "../selection";
-import { currentEffect, type Mode, type Store } from "../store";
+import { currentEffect, type Mode, SELECTION, type Store, VIEW } from "../store";
 import { visible } from "../viewport";
 import { type Loudness, limit, loudness } from "./limiter";
 import { mix, type Row, type Samples } from "./mix";
@@ -37,11 +37,11 @@ export class Listener {
     });
     const refresh = () => store.state.playback !== "stopped" && this.sound("continue");
     store.watch(
-      ["mode", "scope", "loop", "boost", "selected", "box", "effect", "scene", "sound"],
+      ["mode", "scope", "loop", "boost", ...SELECTION, "effect", "scene", "sound"],
       refresh,
     );
     channel.addEventListener("part", refresh, store);
-    store.watch(["scene", "view_range"], () => {
+    store.watch(["scene", ...VIEW], () => {
       clearTimeout(this.timer);
       this.timer = window.setTimeout(() => this.fetchAhead(), FETCH_AFTER_MS);
     });
@@ -86,9 +86,9 @@ export class Listener {
 
   /** The selection's stems, or null while some are still to come. */
   private rows(): Row[] | null {
-    const { scene, selected, box } = this.store.state;
+    const { scene, selected, box, top } = this.store.state;
     const keys = this.keys();
-    if (box || keys.includes("")) {
+    if (box || top || keys.includes("")) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
@@ -136,18 +136,22 @@ export class Listener {
   }
 
   private sound(from: number | "continue"): void {
-    const { selected, box, loop, boost, playback, playhead, sheet, snapshot } = this.store.state;
+    const { selected, box, top, loop, boost, playback, playhead, sheet, snapshot } =
+      this.store.state;
     const chosen = this.mode !== "original" && [
       selected,
       this.keys(),
-      box && snapshot?.request,
+      (box || top) && snapshot?.request,
       box,
+      top,
     ];
     const wanted = JSON.stringify([sheet?.id, this.region(), this.mode, loop, boost, chosen]);
     if (from === "continue" && playback === "playing" && wanted === this.playing) return;
     const mixed = this.render();
     if (!mixed) {
       this.channel.want(this.keys());
+      // What is playing carries on until its successor is here.
+      if (from === "continue" && playback === "playing") return;
       this.player.stop();
       this.store.update({ playback: "waiting", ...(from !== "continue" && { playhead: from }) });
       return;
