@@ -14,7 +14,7 @@ BATCH = 64
 """The engine's own batch, so that a model pass costs every tool the same."""
 
 
-def lime(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0, hide="silence", compactness=0.3):
+def lime(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0, hide="mean", compactness=0.1):
     """1000 samples over about 40 SLIC segments, hidden by "silence" or the patch's "mean"."""
     from lime.lime_image import LimeImageExplainer
     from skimage.segmentation import slic
@@ -22,11 +22,11 @@ def lime(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0, hide="silence",
     # SLIC scales the image to 0-1, where its default compactness of 10 gives plain squares.
     segments = slic(patch, 40, compactness, sigma=1, channel_axis=None, start_label=0)
     explanation = LimeImageExplainer(random_state=seed).explain_instance(
-        patch[..., None],
+        patch,
         lambda images: predict(images[..., 0]),
         labels=(coi,),
         top_labels=None,
-        hide_color=silence if hide == "silence" else float(patch.mean()),
+        hide_color={"silence": silence, "mean": float(patch.mean()), "segment": None}[hide],
         num_samples=1000,
         batch_size=BATCH,
         segmentation_fn=lambda _: segments,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
 from ..arrays import Floats, Mask
 from ..audio.clip import Clip, Patch

@@ -1,37 +1,74 @@
-"""A map pooled from many segmentations."""
+"""A map pooled from the thesis's segmentations, then refined against the model."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...arrays import Floats
+from ...arrays import Floats, Ints
 from ...audio.clip import Patch
+from ...models.slopes import has_slopes
 from ..default_perturbation import default_perturbation
 from ..perturbations import find_perturbation
 from ..prober import Prober
 from ..settings import Settings
 from .bands import FrequencyBands, TimeBands
 from .clusters import SinglePatch
+from .consensus_refining import Gradients, Trials, refine
+from .consensus_smoothing import Smoother, loudness
 from .method import MapMethod, Proposal
+
+_VOTES = {SinglePatch(): 1.5, FrequencyBands(): 1.0, TimeBands(): 1.0}
+_LOUD_SHARE = 0.3
+_NO_GRADIENTS = (
+    "No gradients reach the spectrogram, so the map was refined by trial, which finds less."
+)
 
 
 class Consensus(MapMethod):
+    """The map depends on the class alone. The other settings only cut and score its levels."""
+
     name = "consensus"
     title = "Consensus"
     summary = "The cells that the class needs most, however they are taken out. The most faithful."
 
     def relevance(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
-        key = (self.name, patch.index, settings.coi, settings.seed)
-        return Proposal({}, prober.cache.memo(key, lambda: _pooled(prober, patch, settings)))
+        sloped = prober.cache.memo(
+            "has slopes", lambda: has_slopes(prober.classifier, prober.clip.window)
+        )
+        relevance = prober.cache.memo(
+            (self.name, patch.index, settings.coi),
+            lambda: _consensus(prober, patch, settings.coi, sloped),
+        )
+        return Proposal({}, relevance, None if sloped else _NO_GRADIENTS)
 
 
-def _pooled(prober: Prober, patch: Patch, settings: Settings) -> Floats:
+def _consensus(prober: Prober, patch: Patch, coi: int, sloped: bool) -> Floats:
+    if patch.constant:
+        # The fills leave digital silence as it is, so there is nothing to put in order.
+        return np.zeros(patch.shape)
+    # The thesis's methods at their defaults, so that they and this share their model passes.
     name = default_perturbation(prober.classifier, prober.clip.window)
-    plain = Settings(settings.method, settings.coi, name, seed=settings.seed)
-    methods = SinglePatch(), FrequencyBands(), TimeBands()
-    maps = [m for method in methods for m in method.propose(prober, patch, plain).maps.values()]
-    masks = np.stack([m == feature for m in maps for feature in range(1, m.max() + 1)])
-    after = prober.probe(patch, masks, find_perturbation(name)).log_odds[:, settings.coi]
-    drops = prober.predict([patch]).log_odds[0, settings.coi] - after
+    settings = Settings(Consensus.name, coi, name)
+    cuts = [[*method.propose(prober, patch, settings).maps.values()] for method in _VOTES]
+    votes = [_vote(prober, patch, maps, settings) for maps in cuts]
+    pooled = gaussian_filter(np.average(votes, axis=0, weights=[*_VOTES.values()]), 1.5)
+    # Of what a feature does, for or against, a little more is put down to its louder cells.
+    pooled *= 1 + _LOUD_SHARE * (2 * loudness(patch) - 1)
+
+    smooth = Smoother(patch, cuts[0])
+    guide = Gradients(prober, patch, coi) if sloped else Trials(prober, patch, coi, smooth)
+    order = np.argsort(refine(pooled, guide, smooth), axis=None)
+    # The pooled values in the refined order: the map keeps its unit and its zero.
+    relevance = np.empty(pooled.size)
+    relevance[order] = np.sort(pooled, axis=None)
+    return relevance.reshape(pooled.shape)
+
+
+def _vote(prober: Prober, patch: Patch, maps: list[Ints], settings: Settings) -> Floats:
+    """The mean, over the features that hold a cell, of their drop in log-odds divided by the root
+    of their share of the patch."""
+    masks = np.stack([ids == feature for ids in maps for feature in range(1, ids.max() + 1)])
+    after = prober.probe(patch, masks, find_perturbation(settings.perturbation))
+    drops = (prober.predict([patch]).log_odds - after.log_odds)[:, settings.coi]
     weights = drops / np.sqrt(masks.mean(axis=(1, 2))) / len(maps)
-    pooled: Floats = gaussian_filter(np.einsum("n,ntf->tf", weights, masks), 1.5)
-    return pooled
+    vote: Floats = np.einsum("n,ntf->tf", weights, masks)
+    return vote
