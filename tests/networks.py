@@ -103,6 +103,21 @@ def mfcc_image():
     return sequential((96, 32, 1), body=[first, mixer(activation="relu")], last=head(gain=4))
 
 
+def shrinking():
+    """Passes its input on, less a border of 10 by 8 cells of the patch."""
+    centre = np.zeros((11, 9, 4, 4))
+    centre[5, 4] = np.eye(4)
+    return [layers.Conv2D(4, (11, 9), kernel_initializer=keras.initializers.Constant(centre))]
+
+
+def half_precision():
+    keras.config.set_dtype_policy("mixed_float16")
+    try:
+        return sequential()
+    finally:
+        keras.config.set_dtype_policy("float32")
+
+
 def channels_first():
     first = {"data_format": "channels_first"}
     average = layers.GlobalAveragePooling2D(**first)
@@ -114,6 +129,7 @@ def keras_kinds(folder):
     """Name to a function that builds the classifier."""
     wrap = planted.listener
     square = aw.frontends.AudioSetMel(log_offset=0.01, frames=64)
+    whole_clip = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
     separable = [detector(layers.SeparableConv2D, activation="relu"), mixer(activation="relu")]
     midway = [*trunk(), layers.Permute((2, 1, 3)), mixer(activation="relu")]
     return {
@@ -147,7 +163,19 @@ def keras_kinds(folder):
         ),
         "whole clip": lambda: wrap(
             sequential((None, 64, 1)),
-            frontend=aw.frontends.AudioSetMel(log_offset=0.01, frames=None),
+            frontend=whole_clip,
+        ),
+        "unpadded": lambda: wrap(
+            sequential(body=[*trunk(), *shrinking(), mixer(activation="relu")])
+        ),
+        "cropped midway": lambda: wrap(
+            sequential(
+                body=[*trunk(), layers.Cropping2D(((1, 12), (12, 0))), mixer(activation="relu")]
+            )
+        ),
+        "half precision": lambda: wrap(half_precision()),
+        "start of a long clip": lambda: wrap(
+            sequential((36, 64, 1)), frontend=whole_clip, prepare=[steps.Pad(36)]
         ),
         "conv1d": lambda: wrap(over_time(PLANTED_BANDS, 0)),
         "mfcc": lambda: wrap(mfcc_image(), prepare=[steps.MFCC(32)]),

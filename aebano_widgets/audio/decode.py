@@ -1,5 +1,6 @@
 """Files and arrays as blocks of float samples, shaped (samples, channels)."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -89,6 +90,8 @@ def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
                 file: IO[bytes] = stack.enter_context(Path(audio).expanduser().open("rb"))
             except OSError as error:
                 raise AudioError(f"Cannot open {os.fspath(audio)!r}: {error.strerror}.") from error
+        elif isinstance(audio, io.TextIOBase) or getattr(audio, "closed", False):
+            raise AudioError('A file object must be open, and in binary mode ("rb").')
         else:
             file = audio
         path = getattr(file, "name", None)

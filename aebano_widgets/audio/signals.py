@@ -20,6 +20,13 @@ def textured(n: int, seed: int = 0, depth_db: float = 8.0) -> Floats:
     return loud
 
 
+def sweeps(n: int, sr: int) -> Floats:
+    """`n` samples of a loud tone that rises through the spectrum four times, over softer noise."""
+    hz = 80 * (sr / 170) ** (4 * np.arange(n) / n % 1)
+    noise = np.random.RandomState(0).standard_normal(n)
+    return np.asarray(30 * np.sin(2 * np.pi * np.cumsum(hz) / sr) + 0.5 * noise, np.float32)
+
+
 def assorted(n: int, sr: int, index: int) -> Floats:
     """The `index`th of an endless series of unlike sounds: textures, tones, bursts and hush."""
     random = np.random.RandomState(index)

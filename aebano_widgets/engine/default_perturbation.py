@@ -4,7 +4,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..arrays import Floats
+from ..audio import signals
+from ..audio.clip import Clip
+from ..audio.recording import Excerpt
 from ..models.classifier import Classifier
+from ..models.outputs import Scores
 from .perturbations import Flatten, Mute
 from .prober import Prober
 
@@ -17,27 +22,40 @@ _chosen: WeakKeyDictionary[Classifier, str] = WeakKeyDictionary()
 def default_perturbation(classifier: Classifier, frames: int) -> str:
     """Muting, unless the model takes edges or normalises each frame or band, which undoes it."""
     if classifier not in _chosen:
-        deaf = classifier.enhance is not None or _ignores_muting(classifier, frames)
+        deaf = classifier.undoes_muting or _ignores_muting(classifier, frames)
         _chosen[classifier] = Flatten.name if deaf else Mute.name
     return _chosen[classifier]
 
 
 def _ignores_muting(classifier: Classifier, frames: int) -> bool:
-    prober = Prober(classifier.example(frames), classifier)
+    frontend = classifier.frontend
+    muted, flattened = _responses(Prober(classifier.example(frames), classifier))
+    if (unstirred := flattened.max(axis=0) <= _ROUNDING + muted.max() / 10).any():
+        # A detector of tones or onsets may lie idle on noise.
+        sweep = Excerpt(signals.sweeps(frontend.n_samples(frames), frontend.sr))
+        again = _responses(Prober(Clip(sweep, frontend), classifier))
+        muted[:, unstirred], flattened[:, unstirred] = (each[:, unstirred] for each in again)
+    # The middle halves decide, and then all parts, for a model that listens only elsewhere.
+    pairs = (muted[0], flattened[0]), (muted.max(axis=0), flattened.max(axis=0))
+    return any(((by < _DEAF_BELOW * than) & (than > _ROUNDING)).any() for by, than in pairs)
+
+
+def _responses(prober: Prober) -> tuple[Floats, Floats]:
+    """The largest change in log-odds from muting, and from flattening, parts of the patch.
+
+    Rows are the middle half, the outer half and (muting only) all; columns are frames and bands.
+    """
     patch = prober.patch(0)
     frames, bands = patch.shape
-    masks = np.zeros((2, frames, bands), bool)
-    masks[0, frames // 4 : frames - frames // 4] = True
-    masks[1, :, bands // 4 : bands - bands // 4] = True
+    middle = np.zeros((2, frames, bands), bool)
+    middle[0, frames // 4 : frames - frames // 4] = True
+    middle[1, :, bands // 4 : bands - bands // 4] = True
+    masks = np.concatenate([middle, ~middle, np.ones_like(middle)])
     original = prober.predict([patch]).log_odds
-    # Each is (middle or outer half, frames or bands).
-    muted, flattened = (
-        np.abs(prober.probe(patch, np.concatenate([masks, ~masks]), each).log_odds - original)
-        .max(axis=1)
-        .reshape(2, 2)
-        for each in (Mute(), Flatten())
-    )
-    # A model may listen only outside the middle, or be stirred by nothing that is flattened here.
-    stirred = np.maximum(flattened.max(axis=0), muted.max() / 4)
-    pairs = (muted[0], flattened[0]), (muted.max(axis=0), stirred)
-    return any(((by < _DEAF_BELOW * than) & (than > _ROUNDING)).any() for by, than in pairs)
+
+    def largest(scores: Scores) -> Floats:
+        change: Floats = np.abs(scores.log_odds - original).max(axis=1).reshape(-1, 2)
+        return change
+
+    muted, flattened = prober.probe(patch, masks, Mute()), prober.probe(patch, masks[:4], Flatten())
+    return largest(muted), largest(flattened)

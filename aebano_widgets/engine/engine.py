@@ -22,6 +22,7 @@ from .request import Request
 from .results import Effect
 from .scores import npir, npirp
 from .selection import Selection
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,9 @@ class Engine:
                 f"masks must be (n, bands, frames) with {cut.shape[::-1]} each, not {given.shape}."
             )
         name = perturbation or default_perturbation(self.classifier, self.clip.window)
+        checked = Settings(DEFAULT_METHOD, 0, name, repeats=repeats, seed=seed)
         scores = self.prober.probe(
-            cut, given.swapaxes(1, 2), find_perturbation(name), repeats, seed
+            cut, given.swapaxes(1, 2), find_perturbation(name), checked.repeats, checked.seed
         )
         return scores.probabilities
 

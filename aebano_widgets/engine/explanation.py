@@ -228,9 +228,9 @@ class Explanation:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """One offline page with the Explorer's view and playback, written to `path` if given."""
-        from . import presenting
+        from .presenting import to_html
 
-        return presenting.to_html(self, path)
+        return to_html(self, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything, the sound included, to one `.npz` file. Nothing is pickled."""

@@ -14,6 +14,8 @@ def describe(results: Sequence[PatchResult], label: str, perturbation: str) -> I
         "silent": "{} digital silence, which this perturbation cannot change.",
         "quiet": "{} so quiet that muting barely changes anything.",
         "saturated": "{} saturated: the model is too sure for nPIR to move, so read the log-odds.",
+        "rounded": "{} scored exactly 1 whatever is perturbed. To see what matters there, have "
+        "the model return logits, and pass activation=.",
         "improbable": "{} so unlikely to be {label} that the scores there mean little.",
     }
     for flag, sentence in sentences.items():

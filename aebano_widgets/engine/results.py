@@ -44,6 +44,11 @@ class PatchResult:
         return not self.silent and is_saturated(self.p_original, self.npir)
 
     @property
+    def rounded(self) -> bool:
+        """Saturated, and every probability was rounded to 1, so not even the log-odds move."""
+        return self.saturated and self.p_original == 1 and not self.log_odds_drop.any()
+
+    @property
     def improbable(self) -> bool:
         """The class is so unlikely here that the scores mean little."""
         return self.p_original < _IMPROBABLE

@@ -40,6 +40,8 @@ def explain_stream(
     fixed `coi` the results are those for the whole recording; without one, each patch explains
     its own top class. The default method is "single_patch", as "spectrogram" waits for 32 patches.
     """
+    if not isinstance(chunks, Iterable) or (isinstance(chunks, np.ndarray) and chunks.ndim < 2):
+        raise AudioError("chunks must yield arrays of samples. For one array, pass [array].")
     classifier = or_bundled(classifier)
     frontend = classifier.frontend
     if frontend.frames is None:

@@ -19,18 +19,17 @@ from ..audio.clip import Clip, Patch
 from ..audio.frontend import Frontend
 from ..audio.frontends import WaveformGrid
 from ..audio.recording import Audio, Excerpt, open_recording
-from ..errors import AebanoError, ModelError, SettingError, unknown, whole
+from ..errors import ModelError, SettingError, unknown, whole
 from . import checking, outputs, steps, storage
-from .labels import as_labels, class_index, fit_labels
+from .labels import as_labels, class_index
 from .listeners import Listener, SpectrogramListener, WaveformListener
 from .outputs import Scores
+from .runner import Activation, Runner
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from .network import Network
-
-Activation = str | Callable[[Floats], Any] | None
 
 _BATCH_CELLS = 64 * 96 * 64
 
@@ -84,7 +83,9 @@ class Classifier:
         self.model, self.frontend, self.activation = model, frontend, activation
         self.layers = (layers,) if isinstance(layers, str) else tuple(layers) if layers else None
         self.prepare = steps.resolve(prepare)
-        self.background = (background,) if isinstance(background, str) else tuple(background)
+        self.background = tuple(
+            map(str, [background] if isinstance(background, str) else background)
+        )
         self.name = name or str(getattr(model, "name", "classifier"))
         self.description = description
         self.listener: Listener = (
@@ -95,20 +96,21 @@ class Classifier:
         self.example = lru_cache(maxsize=4)(self._example)
         self.network: Network | None = self._network()
         """The readable inside of a Keras model; None for a function."""
-        self._given_labels = as_labels(labels)
-        self._labels: tuple[str, ...] | None = None
-        self._link = activation if isinstance(activation, str) else None
-        self._outputs = 0
+        self._runner = Runner(model, self.network, self.prepare, activation, as_labels(labels))
         try:
-            self._try_out(frontend.frames or frontend.n_frames(2 * frontend.sr))
+            self._try_out(
+                frontend.n_samples(frontend.frames) if frontend.frames else 2 * frontend.sr
+            )
         except ModelError:
             # A model of whole clips may need a length that only the first clip will show.
-            if frontend.frames or self._outputs:
+            if frontend.frames or self._runner.outputs:
                 raise
-        if self.network and prepare is None and frontend.frames == frontend.bands:
+        undeclared = prepare is None or (self.prepare and not steps.settle_order(self.prepare))
+        if self.network and self.network.takes_either_order and undeclared:
             warnings.warn(
-                "The patches are square, so time is taken to come first. Pass "
-                'prepare=["transpose"] if the model takes (bands, frames), or else prepare=[].',
+                "The model's input shape fits (frames, bands) and (bands, frames), so time is "
+                'taken to come first. End `prepare` with "transpose" if frequency comes first, '
+                'as in librosa, or with "time_first" to confirm.',
                 stacklevel=2,
             )
 
@@ -151,9 +153,9 @@ class Classifier:
     @property
     def labels(self) -> list[str]:
         """The class names, in the order of the probabilities."""
-        if self._labels is None and self._given_labels is None:
+        if self._runner.labels is None:
             raise ModelError("The model's classes are unknown until it has scored a clip.")
-        return list(self._labels or self._given_labels or ())
+        return list(self._runner.labels)
 
     def predict(
         self, audio: Audio, sr: int | None = None, *, channel: int | None = None
@@ -184,7 +186,7 @@ class Classifier:
         return cls(**storage.read(folder, prepare))
 
     def __repr__(self) -> str:
-        return f"<Classifier {self.name!r}, {len(self._labels or ()) or 'unknown'} classes>"
+        return f"<Classifier {self.name!r}, {len(self._runner.labels or ()) or 'unknown'} classes>"
 
     # What follows is for the engine.
 
@@ -200,8 +202,8 @@ class Classifier:
         """The audio as this classifier's patches."""
         recording = open_recording(audio, self.frontend.sr, sr=sr, channel=channel, end=end)
         clip = Clip(recording, self.frontend, tail=tail, name=recording.name)
-        if self._labels is None:
-            self._try_out(clip.window, recording.n_samples)
+        if not self._runner.ready:
+            self._try_out(recording.n_samples)
         return clip
 
     def batch_size(self, frames: int) -> int:
@@ -210,32 +212,32 @@ class Classifier:
 
     def run(self, batch: Floats) -> Floats:
         """Raw outputs (n, outputs) for a batch from the `listener`; `scores` reads them."""
-        raw = self._call(batch)
-        outputs.check_values(raw, self._link)
-        if raw.shape[1] != self._outputs:
-            raise ModelError(f"The model gave {self._outputs} outputs, and now {raw.shape[1]}.")
-        return raw
+        return self._runner(batch)
 
     def scores(self, raw: Floats) -> Scores:
         """Scores from raw outputs (n, outputs), or averaged over (draws, n, outputs)."""
-        return outputs.to_scores(raw if raw.ndim == 3 else raw[None], self._link)
+        return self._runner.scores(raw)
 
     @property
     def link(self) -> str | None:
         """How raw outputs become probabilities: "softmax", "sigmoid", or None if they are."""
-        return self._link
+        return self._runner.link
 
     @property
     def thread_safe(self) -> bool:
         """Whether two batches may run at once, which nobody has promised of a user's function."""
-        ours = all(type(step).__module__ == steps.__name__ for step in self.prepare)
-        return bool(self.network) and ours and not callable(self.activation)
+        return self._runner.thread_safe
 
     def output_weights(self, coi: int) -> Floats:
         """(1, outputs) weights that pick the raw output that rises with the class."""
-        if self._outputs == 1:
+        if self._runner.outputs == 1:
             return np.array([[1.0 if coi else -1.0]], np.float32)
-        return np.eye(1, self._outputs, coi, dtype=np.float32)
+        return np.eye(1, self._runner.outputs, coi, dtype=np.float32)
+
+    @property
+    def undoes_muting(self) -> bool:
+        """Whether a step takes edges, or normalises each frame or band."""
+        return any(map(steps.undoes_muting, self.prepare))
 
     @property
     def enhance(self) -> Callable[[Floats], Floats] | None:
@@ -267,82 +269,22 @@ class Classifier:
             raise ModelError("Only a Keras 3 model's layers can be read. Leave out layers=.")
         return None
 
-    def _call(self, batch: Floats) -> Floats:
-        # Models squeeze a batch of one, or round it differently.
-        given = batch if len(batch) > 1 else np.repeat(batch, 2, axis=0)
-        try:
-            if self.network:
-                result = self.network(given)
-            else:
-                prepared = steps.apply(self.prepare, given)
-                is_array = isinstance(prepared, np.ndarray)
-                result = self.model(np.ascontiguousarray(prepared) if is_array else prepared)
-        except AebanoError:
-            raise
-        except Exception as error:
-            raise ModelError(
-                f"The model failed on a float32 NumPy batch of shape {given.shape}. Check the "
-                f"front end and `prepare`. {type(error).__name__}: {error}"
-            ) from error
-        if named := outputs.named_rows(result):
-            self._given_labels = self._given_labels or tuple(sorted(named[0]))
-            result = outputs.in_label_order(named, self._given_labels)
-        raw = outputs.as_matrix(result, len(given))
-        if callable(self.activation):
-            own = self.network and self.network.graph(given.shape[1]).link
-            if own:
-                raw = outputs.to_scores(raw[None], own).probabilities[:, -raw.shape[1] :]
-            raw = outputs.as_matrix(self.activation(raw), len(given))
-        return raw[: len(batch)]
+    def _try_out(self, samples: int) -> None:
+        def clip(number: int) -> Clip:
+            return Clip(Excerpt(signals.assorted(samples, self.frontend.sr, number)), self.frontend)
 
-    def _try_out(self, frames: int, samples: int | None = None) -> None:
-        """Run test sounds, to learn the classes and to refuse outputs that would mislead."""
-        length = self.frontend.n_samples(frames) if self.frontend.frames else samples
+        def heard(number: int) -> Floats:
+            test = clip(number)
+            row: Floats = self.listener.original(test.sound, [test.patch(0)])[0]
+            return row
 
-        def heard(indices: range) -> Floats:
-            n, batch = length or self.frontend.n_samples(frames), []
-            for index in indices:
-                clip = Clip(Excerpt(signals.assorted(n, self.frontend.sr, index)), self.frontend)
-                batch.append(self.listener.original(clip.sound, [clip.patch(0)])[0])
-            size = self.batch_size(frames)
-            starts = range(0, len(batch), size)
-            return np.concatenate([self._call(np.stack(batch[i : i + size])) for i in starts])
-
-        raw = heard(range(6))
-        self._outputs = raw.shape[1]
+        frames = clip(0).window
+        self._runner.try_out(heard, self.batch_size(frames))
+        for label in self.background:
+            class_index(self.labels, label)
         if self.network:
-            self._read_link(frames)
             for layer in self.layers or ():
                 self.network.graph(frames).named(layer)
-        outputs.check_values(raw, self._link)
-        outputs.check_link(raw, self._link)
-        again = self.scores(heard(range(4, 6))).probabilities
-        if np.abs(again - self.scores(raw[4:]).probabilities).max() > 0.02:
-            raise ModelError(
-                "The model scored the same sound differently in two batches. Put it in inference "
-                "mode (model.eval()), and normalise each row by itself, not the whole batch."
-            )
-        suspect = not (self.network or callable(self.activation)) and outputs.looks_ranked(raw)
-        if suspect and outputs.looks_ranked(np.concatenate([raw, heard(range(6, 48))])):
-            raise ModelError(
-                "The model's scores always come sorted by rank, so a column is not a class. "
-                "Return them in label order, or as {'label': ..., 'score': ...} dicts. If they "
-                "are in label order, say so with a function as activation, such as lambda p: p."
-            )
-        labels = fit_labels(self._given_labels, self._outputs)
-        for label in self.background:
-            class_index(labels, label)
-        self._labels = labels
-
-    def _read_link(self, frames: int) -> None:
-        assert self.network
-        graph = self.network.graph(frames)
-        if graph.link and self._link and graph.link != self._link:
-            raise ModelError(f"The model already ends in {graph.link}. Leave out activation=.")
-        if graph.ends_linear and self.activation is None:
-            raise outputs.unbounded_error()
-        if graph.link and not callable(self.activation):
-            self._link = graph.link
 
     def _windows(
         self, audio: Audio, sr: int | None, channel: int | None

@@ -10,12 +10,41 @@ _PLACES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
 @dataclass(frozen=True)
+class Shift:
+    """Position x along a grid is `offset + scale * x` along an earlier one, in cells.
+
+    The grid also sees `reach` of those earlier cells beyond each of its ends.
+    """
+
+    scale: float = 1.0
+    offset: float = 0.0
+    reach: float = 0.0
+
+    def through(self, earlier: "Shift") -> "Shift":
+        return Shift(
+            earlier.scale * self.scale,
+            earlier.scale * self.offset + earlier.offset,
+            earlier.scale * self.reach + earlier.reach,
+        )
+
+
+@dataclass(frozen=True)
 class Axis:
-    """A patch's axis runs along grid axis `dim`, from the fraction `low` of it to `high`."""
+    """A patch's axis runs along grid axis `dim`, from the fraction `low` of it to `high`.
+
+    The grid sees as far as `margin`, a fraction of itself, beyond its ends.
+    """
 
     dim: int
     low: float = 0.0
     high: float = 1.0
+    margin: float = 0.0
+
+    def onto(self, shift: Shift, cells: int, later_cells: int) -> "Axis":
+        """The same axis in a later grid."""
+        span = shift.scale * later_cells
+        low, high = ((end * cells - shift.offset) / span for end in (self.low, self.high))
+        return Axis(self.dim, low, high, shift.reach / span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +84,12 @@ def _blocks(size: int) -> list[slice]:
     return [slice(start, start + width) for start in starts]
 
 
-def bumps(cells: Floats) -> Floats:
-    """(11, frames, bands): the patch, then with a bump at five times, then at five frequencies."""
-    times, bands = (_blocks(size) for size in cells.shape)
+def bumps(cells: Floats, frames: int) -> Floats:
+    """(11, frames, bands): the patch, then with a bump at five times, then at five frequencies.
+
+    All lie within its first `frames` frames.
+    """
+    times, bands = _blocks(frames), _blocks(cells.shape[1])
     places = [(time, bands[2]) for time in times] + [(times[2], band) for band in bands]
     batch = np.repeat(cells[None], 11, axis=0)
     for bumped, place in zip(batch[1:], places, strict=True):
@@ -65,20 +97,20 @@ def bumps(cells: Floats) -> Floats:
     return batch
 
 
-def locate(responses: Floats, shape: tuple[int, ...]) -> Geometry:
+def locate(responses: Floats, shape: tuple[int, ...], frames: int) -> Geometry:
     """The geometry that (11, *grid, channels) responses to `bumps` of such a patch show."""
     change = np.nan_to_num(np.square(responses[1:] - responses[0], dtype=np.float64).sum(-1))
     peaks = change.max(axis=tuple(range(1, change.ndim)), keepdims=True)
     # Normalisation spreads a little of the bump everywhere.
     change[change < 0.1 * peaks] = 0
-    time, frequency = _axis(change[:5], shape[0]), _axis(change[5:], shape[1])
+    time, frequency = _axis(change[:5], shape[0], frames), _axis(change[5:], shape[1], shape[1])
     return Geometry(time, None if time and frequency and time.dim == frequency.dim else frequency)
 
 
-def _axis(change: Floats, size: int) -> Axis | None:
-    places = np.array([(block.start + block.stop) / 2 / size for block in _blocks(size)])
+def _axis(change: Floats, size: int, bumped: int) -> Axis | None:
+    places = np.array([(block.start + block.stop) / 2 / size for block in _blocks(bumped)])
     seen = change.reshape(5, -1).any(axis=1)
-    if len(set(places[seen])) < 3:
+    if len(set(places[seen])) < min(max(bumped, 2), 3):
         return None
     change, places = change[seen], places[seen]
     for dim, cells in enumerate(change.shape[1:]):
@@ -89,7 +121,8 @@ def _axis(change: Floats, size: int) -> Axis | None:
         width = np.sqrt((profiles * (positions - centres[:, None]) ** 2).sum(1)).mean()
         slope, low = np.polyfit(places, centres, 1)
         misfit = np.abs(low + slope * places - centres).max()
-        if abs(slope) * cells > 2 and max(misfit, width / 1.5) < 0.1 * abs(slope):
+        travel = abs(slope) * bumped / size
+        if travel * cells > 1.5 and max(misfit, width / 1.5) < 0.1 * travel:
             # An end this close to the grid's is the grid's: bumps are not more exact than that.
             slack = max(0.02, 0.5 / cells)
             ends = [round(e) if abs(e - round(e)) < slack else e for e in (low, low + slope)]

@@ -11,10 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import ModelError, unknown
+from . import windows
 from .backend import keras, tf
+from .geometry import Shift
 
 _layers = keras.layers
 _CONVOLUTIONS = (_layers.Conv1D, _layers.Conv2D, _layers.SeparableConv1D, _layers.SeparableConv2D)
+_AVERAGES = (_layers.GlobalAveragePooling1D, _layers.GlobalAveragePooling2D)
 _UNCHANGED = {"Identity", "Cast"}
 _RESHAPES = _UNCHANGED | {"Reshape", "Squeeze", "ExpandDims"}
 _POOLS = {"MaxPool", "AvgPool"}
@@ -40,13 +43,14 @@ class Call:
 class Tap:
     """A tensor with a grid and channels.
 
-    Its grid lies as does that of `anchor`, the input of an earlier convolution.
+    Its axes run as do those of `anchor`, the input of an earlier convolution, but for `shifts`.
     """
 
     name: str
     tensor: Any
     anchor: Any
     channels_first: bool
+    shifts: tuple[Shift | None, ...] | None = None
 
 
 @contextmanager
@@ -161,10 +165,13 @@ class Graph:
         tensor = _back(self.raw, _RESHAPES | {"BiasAdd"})[-1]
         if tensor.op.type != "MatMul":
             return []
-        tensor = _back(tensor.op.inputs[0], _RESHAPES | _AFFINE)[-1]
-        if tensor.op.type != "Mean" or tensor.op.inputs[0].shape.rank not in (3, 4):
+        chain = _back(tensor.op.inputs[0], _RESHAPES | _AFFINE)
+        # In half precision the layer's mean is not one operation.
+        pools = {c.output.ref(): c.input for c in self.calls if isinstance(c.layer, _AVERAGES)}
+        tensor = next((t for t in chain if t.ref() in pools), chain[-1])
+        grid = pools.get(tensor.ref(), tensor.op.inputs[0] if tensor.op.type == "Mean" else None)
+        if grid is None or grid.shape.rank not in (3, 4):
             return []
-        grid = tensor.op.inputs[0]
         if len([size for size in tensor.shape[1:] if size != 1]) > 1:
             return []
         chain = _back(grid, _UNCHANGED | _POOLS | {"ExpandDims", "Squeeze"})
@@ -191,5 +198,8 @@ class Graph:
                 pending.extend(given.op for given in operation.inputs)
         for call in self.convolutions:
             if call.output.op in upstream and call.output.shape.rank == tensor.shape.rank:
-                return Tap(name, tensor, call.input, call.layer.data_format == "channels_first")
+                first = call.layer.data_format == "channels_first"
+                moves = {c.output.ref(): c for c in self.calls if windows.is_window(c.layer)}
+                shifts = windows.shifts(tensor, call.input, moves, self._operations, first)
+                return Tap(name, tensor, call.input, first, shifts)
         return Tap(name, tensor, tensor, False)

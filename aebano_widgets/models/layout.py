@@ -26,8 +26,8 @@ class Layout:
         return plain.swapaxes(1, 2) if self.swap else plain
 
 
-def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) -> Layout:
-    """The layout that turns one prepared patch into the model's input, time first if both do.
+def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) -> list[Layout]:
+    """The layouts that turn one prepared patch into the model's input, time first before others.
 
     A subclassed model has only the shape it was built with, so there it is not `strict`: one
     axis may differ, and the model itself will say if that matters.
@@ -40,12 +40,15 @@ def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) 
             return 9
         return sum(wanted not in (None, n) for n, wanted in zip(shape, declared, strict=True))
 
-    best = min(layouts if len(given) == 2 else layouts[:1], key=misfits)
-    if misfits(best) > (0 if strict else 1):
-        hint = "aw.steps.Channels()" if declared[-1:] == (3,) else "aw.steps.Pad(...)"
+    layouts = layouts[: {1: 2, 2: 6}.get(len(given), 1)]
+    least = min(map(misfits, layouts))
+    if least > (0 if strict else 1):
+        hint = '"channels"' if declared[-1:] == (3,) and len(given) == 2 else "aw.steps.Pad(...)"
+        if len(given) == 3 and (given[1], given[0]) == declared[:2]:
+            hint = '"transpose", "channels"'
         raise ModelError(
             f"The model takes input of shape {declared}, but the front end and `prepare` give "
             f"{given} (frames, bands). Pass the frontend that it was trained with, with the same "
             f"frames and bands, or add a step such as prepare=[{hint}]."
         )
-    return best
+    return [layout for layout in layouts if misfits(layout) == least]

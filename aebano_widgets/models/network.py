@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..errors import ModelError
 from . import geometry, layout, steps
 from .backend import tf
-from .geometry import Geometry, Grid
+from .geometry import Axis, Geometry, Grid
 from .graph import Graph, Tap
 
 
@@ -34,7 +34,8 @@ class Network:
         self._fixed_length = fixed_length
         inputs = getattr(model, "inputs", None)
         self._strict = bool(inputs)
-        shapes = [x.shape for x in inputs] if inputs else [model.get_build_config()["input_shape"]]
+        built_with = (model.get_build_config() or {}).get("input_shape")
+        shapes = [x.shape for x in inputs] if inputs else [built_with]
         if len(shapes) != 1:
             raise ModelError(
                 f"The model has {len(shapes)} inputs. Pass a function that takes a batch of "
@@ -43,7 +44,11 @@ class Network:
         self._declared: tuple[int | None, ...] | None = shapes[0] and tuple(shapes[0][1:])
         self._functions: dict[Hashable, Callable[..., Any]] = {}
         self._graph = lru_cache(maxsize=None)(lambda shape: Graph(model, shape))
-        self._geometry = lru_cache(maxsize=64)(self._locate)
+        self._layout: layout.Layout | None = None
+        self.takes_either_order = False
+        """Whether the input's shape left it open if time or frequency comes first."""
+        self.geometry = lru_cache(maxsize=64)(self._geometry)
+        self._anchored = lru_cache(maxsize=64)(self._locate)
         self.taps = lru_cache(maxsize=16)(self._taps)
         self.map_tap = lru_cache(maxsize=16)(self._map_tap)
 
@@ -72,8 +77,22 @@ class Network:
         placed = [(tap, self.geometry(tap, frames)) for tap in taps]
         return [tap for tap, where in placed if where.time and where.frequency]
 
-    def geometry(self, tap: Tap, frames: int) -> Geometry:
-        return self._geometry(tap.anchor.ref(), tap.channels_first, frames)
+    def _geometry(self, tap: Tap, frames: int) -> Geometry:
+        """Where a patch of that many frames lies in the tap's grid."""
+        found, cells = self._anchored(tap.anchor.ref(), tap.channels_first, frames)
+        if not (shifts := tap.shifts):
+            return found
+        shape = tap.tensor.shape
+        if None in shape[1:]:
+            graph, x, _ = self._feed(self._example(frames)[None])
+            shape = self._run(graph, [tap.tensor], x)[0].shape
+        later = shape[2:] if tap.channels_first else shape[1:-1]
+
+        def moved(axis: Axis | None) -> Axis | None:
+            shift = axis and shifts[axis.dim]
+            return axis.onto(shift, cells[axis.dim], later[axis.dim]) if axis and shift else None
+
+        return Geometry(moved(found.time), moved(found.frequency))
 
     def activations(self, batch: Floats, taps: Sequence[Tap]) -> list[Grid]:
         graph, x, _ = self._feed(batch)
@@ -129,10 +148,17 @@ class Network:
         return fitted.undo(slope), raw
 
     def _feed(self, batch: Floats) -> tuple[Graph, Floats, layout.Layout]:
-        x = np.asarray(steps.apply(self._prepare, batch), np.float32)
+        # A copy, as a user's step may work in place.
+        x = np.asarray(
+            steps.apply(self._prepare, batch.copy() if self._prepare else batch), np.float32
+        )
         fitted = layout.Layout(False, None)
         if self._declared:
-            fitted = layout.fit(x.shape[1:], self._declared, self._strict)
+            fits = layout.fit(x.shape[1:], self._declared, self._strict)
+            if self._layout is None:
+                self._layout, self.takes_either_order = fits[0], fits[0].swap != fits[-1].swap
+            # A whole clip that happens to be square keeps the order of all others.
+            fitted = self._layout if self._layout in fits else fits[0]
         x = fitted.apply(x)
         # One trace serves clips of every length, where the model allows it.
         free = self._strict and not self._fixed_length
@@ -155,12 +181,20 @@ class Network:
         results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
         return [np.asarray(result, np.float32) for result in results]
 
-    def _locate(self, anchor: Any, channels_first: bool, frames: int) -> Geometry:
-        cells = self._example(frames)
-        graph, x, _ = self._feed(geometry.bumps(cells))
-        tensor = anchor.deref()
-        responses = x if tensor is graph.input else self._run(graph, [tensor], x)[0]
-        return geometry.locate(_channels_last(responses, channels_first), cells.shape)
+    def _locate(
+        self, anchor: Any, channels_first: bool, frames: int
+    ) -> tuple[Geometry, tuple[int, ...]]:
+        """The geometry of an anchor, and the size of its grid."""
+        cells, tensor, bumped = self._example(frames), anchor.deref(), frames
+        while True:
+            graph, x, _ = self._feed(geometry.bumps(cells, bumped))
+            responses = x if tensor is graph.input else self._run(graph, [tensor], x)[0]
+            responses = _channels_last(responses, channels_first)
+            found = geometry.locate(responses, cells.shape, bumped)
+            # A model may keep only the start of a long clip.
+            if found.time or bumped < 32:
+                return found, responses.shape[1:-1]
+            bumped //= 3
 
 
 def _channels_last(values: Floats, channels_first: bool) -> Floats:

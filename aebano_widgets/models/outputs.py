@@ -143,4 +143,7 @@ def looks_ranked(raw: Floats) -> bool:
     steps = np.diff(raw, axis=1)
     ordered = (steps <= 0).all() or (steps >= 0).all()
     distinct = np.count_nonzero(steps, axis=1).max() >= 2
-    return bool(ordered and distinct and np.ptp(raw, axis=0).max() > 1e-6)
+    # Sorting would not leave a column constant, or in a fixed ratio to the next.
+    ratios = np.diff(np.log(np.abs(raw) + 1e-30), axis=1)
+    varied = np.count_nonzero(np.ptp(ratios, axis=0) > 1e-4) >= 2
+    return bool(ordered and distinct and varied and np.count_nonzero(np.ptp(raw, axis=0)) >= 3)

@@ -16,7 +16,17 @@ from scipy import fft
 from ..arrays import Floats
 from ..errors import ModelError, SettingError, unknown, whole
 
-__all__ = ["MFCC", "Channels", "Edge", "Flip", "Linear", "Pad", "Standardise", "Transpose"]
+__all__ = [
+    "MFCC",
+    "Channels",
+    "Edge",
+    "Flip",
+    "Linear",
+    "Pad",
+    "Standardise",
+    "TimeFirst",
+    "Transpose",
+]
 
 Step: TypeAlias = Callable[[Floats], Any]
 Prepare: TypeAlias = Step | str | Sequence[Step | str] | None
@@ -133,6 +143,14 @@ class Transpose:
 
 
 @dataclass(frozen=True)
+class TimeFirst:
+    """Change nothing, and confirm the order for a model whose input shape would fit either."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return x
+
+
+@dataclass(frozen=True)
 class Channels:
     """Repeat the patch along a new last axis, for a network made for colour images."""
 
@@ -143,9 +161,12 @@ class Channels:
 
 
 _KINDS: dict[str, Any] = {
-    kind.__name__.lower(): kind
-    for kind in (Standardise, MFCC, Edge, Linear, Pad, Flip, Transpose, Channels)
+    **{kind.__name__.lower(): kind for kind in (Standardise, MFCC, Edge, Linear, Pad, Flip)},
+    "transpose": Transpose,
+    "time_first": TimeFirst,
+    "channels": Channels,
 }
+_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 def resolve(prepare: Prepare) -> tuple[Step, ...]:
@@ -173,6 +194,16 @@ def apply(steps: Sequence[Step], batch: Floats) -> Any:
     return batch
 
 
+def settle_order(steps: Sequence[Step]) -> bool:
+    """Whether the user has said which of time and frequency comes first."""
+    return any(isinstance(s, Transpose | TimeFirst) or type(s) not in _NAMES for s in steps)
+
+
+def undoes_muting(step: Step) -> bool:
+    own_figures = isinstance(step, Standardise) and step.mean is None and step.per != "patch"
+    return own_figures or isinstance(step, Edge)
+
+
 def to_json(steps: Sequence[Step]) -> list[dict[str, Any]] | None:
     """The steps as plain data, or None if one of them is a function."""
     saved = []
@@ -182,7 +213,7 @@ def to_json(steps: Sequence[Step]) -> list[dict[str, Any]] | None:
         fields = {
             f.name: np.asarray(getattr(step, f.name)).tolist() for f in dataclasses.fields(step)
         }
-        saved.append({"step": type(step).__name__.lower(), **fields})
+        saved.append({"step": _NAMES[type(step)], **fields})
     return saved
 
 

@@ -141,6 +141,23 @@ def test_normalising_is_found_wherever_the_model_listens(axis):
         assert aw.explain(burst(), planted.listener(model), sr=SR, k=2).perturbation == expected
 
 
+def test_a_maximum_is_not_taken_for_normalising_and_an_idle_tone_detector_is():
+    def tone(x):
+        z = (x - x.mean(2, keepdims=True)) / (x.std(2, keepdims=True) + 1e-6)
+        return sigmoid(40 * np.maximum(z[:, :, 19] - 2.5, 0).mean(1) - 3)
+
+    for model, expected in (
+        (lambda x: sigmoid(x[:, :, :8].max((1, 2))), "mute"),
+        (tone, "flatten"),
+    ):
+        assert aw.explain(burst(), planted.listener(model), sr=SR, k=2).perturbation == expected
+
+
+def test_probabilities_rounded_to_one_say_what_to_pass():
+    sure = planted.listener(lambda x: sigmoid(x.mean((1, 2)) + 60))
+    assert "return logits" in aw.explain(burst(), sure, sr=SR, k=2).notes[-1]
+
+
 @pytest.mark.parametrize("as_logits", [True, False])
 def test_a_saturated_model_does_not_look_indifferent(as_logits):
     def logits(x):

@@ -52,6 +52,17 @@ def test_nan_on_the_users_own_clip_is_an_error():
         aw.explain(np.zeros(16_000), listener(normalising), sr=SR)
 
 
+def test_classes_that_merely_keep_their_order_are_not_taken_for_ranks():
+    def steady(x):
+        return np.hstack([level(x) + 9, np.tile([0.0, -1.0], (len(x), 1))])
+
+    def softmax(x):
+        return np.exp(steady(x)) / np.exp(steady(x)).sum(1, keepdims=True)
+
+    logits = listener(steady, labels=None, activation="softmax").predict(hiss(99), SR)
+    np.testing.assert_allclose(listener(softmax, labels=None).predict(hiss(99), SR), logits)
+
+
 def test_one_output_offers_both_classes():
     classifier = listener(lambda x: level(x)[:, 0], activation="sigmoid", labels=["bird"])
     y = hiss(15_600)

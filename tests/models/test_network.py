@@ -1,3 +1,5 @@
+import warnings
+
 import networks
 import numpy as np
 import planted
@@ -111,7 +113,7 @@ def test_keras_models_that_do_not_fit_say_what_to_pass():
     flat = layers.Flatten()(two)
     causes = [
         (networks.sequential((128, 128, 1)), {}, r"\(128, 128, 1\).*\(96, 64\)"),
-        (networks.sequential((96, 64, 3)), {}, "Channels"),
+        (networks.sequential((96, 64, 3)), {}, "channels"),
         (networks.sequential(last=networks.head(None, 0.5, 0)), {}, 'activation="softmax"'),
         (networks.sequential(), {"activation": "sigmoid"}, "already ends in softmax"),
         (networks.sequential(), {"layers": ["missing"]}, "Unknown convolutional layer"),
@@ -125,5 +127,45 @@ def test_keras_models_that_do_not_fit_say_what_to_pass():
 
 def test_a_square_patch_is_not_silently_taken_as_time_first():
     square = aw.frontends.AudioSetMel(log_offset=0.01, frames=64)
+    for prepare in (None, [aw.steps.Standardise(0, 1)]):
+        with pytest.warns(UserWarning, match="transpose"):
+            planted.listener(networks.sequential((64, 64, 1)), frontend=square, prepare=prepare)
     with pytest.warns(UserWarning, match="transpose"):
-        planted.listener(networks.sequential((64, 64, 1)), frontend=square)
+        planted.listener(networks.sequential((None, None, 1)))
+    with warnings.catch_warnings(action="error"):
+        planted.listener(networks.sequential((None, None, 1)), prepare="time_first")
+
+
+def test_a_clip_that_happens_to_be_square_keeps_the_models_order():
+    model = networks.sequential((64, None, 1))
+    model.layers[0].kernel.assign(np.arange(36).reshape(3, 3, 1, 4) / 200 - 0.1)
+    whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
+    y = planted.burst(240 + 64 * 160)
+    expected = model(whole.spectrogram(y)[None, ..., None])
+    assert planted.listener(model, frontend=whole).check(y, expected, sr=SR)
+
+
+def test_a_step_that_works_in_place_changes_no_patch():
+    def shift(x):
+        x -= 1
+        return x
+
+    classifier = planted.listener(networks.sequential(), prepare=shift)
+    e = aw.explain(planted.burst(), classifier, sr=SR, method="grad_cam")
+    np.testing.assert_array_equal(e.spectrogram, e.frontend.spectrogram(planted.burst()))
+
+
+@pytest.mark.parametrize("causal", [False, True])
+def test_an_unpadded_or_causal_map_peaks_on_the_event(causal):
+    def smoothing(n):
+        options = {"kernel_initializer": keras.initializers.Constant(0.1), "activation": "relu"}
+        return layers.Conv1D(
+            2, 5, dilation_rate=n, padding="causal" if causal else "valid", **options
+        )
+
+    first = networks.over_time(networks.PLANTED_BANDS, 0).layers[0]
+    average = layers.GlobalAveragePooling1D()
+    stack = [first, smoothing(1), smoothing(2), layers.MaxPool1D(), average, networks.head(gain=1)]
+    classifier = planted.listener(keras.Sequential([keras.Input((96, 64)), *stack]))
+    over_time = aw.explain(planted.burst(), classifier, sr=SR, method="cam", coi=0).relevance[0]
+    assert np.average(np.arange(96), weights=over_time) == pytest.approx(21.5, abs=1)

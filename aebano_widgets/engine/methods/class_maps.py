@@ -30,7 +30,7 @@ class _ClassMap(MapMethod):
 
     def relevance(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
         network, tap = self._tap(prober, settings.layer)
-        classifier = prober.classifier
+        classifier, where = prober.classifier, network.geometry(tap, len(patch.level))
 
         def compute() -> Floats:
             prober.checkpoint()
@@ -44,14 +44,15 @@ class _ClassMap(MapMethod):
             cells = resize.apply(grid.values[0], time, bands.toarray())[..., 0]
             # Cells that the model crops away have no relevance.
             seen = (
-                np.abs(resize.positions(size, extent) - 0.5) <= 0.5
-                for size, extent in zip(cells.shape, extents, strict=True)
+                np.abs(resize.positions(size, extent) - 0.5) <= 0.5 + (axis.margin if axis else 0)
+                for size, extent, axis in zip(
+                    cells.shape, extents, (where.time, where.frequency), strict=True
+                )
             )
             relevance: Floats = (cells * np.outer(*seen))[patch.skip :]
             return relevance
 
         key = (self.name, patch.index, settings.coi, settings.layer)
-        where = network.geometry(tap, len(patch.level))
         axis = None if where.time and where.frequency else "time" if where.time else "frequency"
         note = axis and f"The model's layers follow only {axis}, so the map varies in {axis} only."
         return Proposal({}, prober.cache.memo(key, compute), note)
