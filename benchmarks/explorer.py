@@ -53,7 +53,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
     view = View(page).ready()
 
     def change(label: str, value: object) -> list[float]:
-        page.wait_for_timeout(300)
+        page.wait_for_timeout(200)
         times: list[float] = page.evaluate("([l, v]) => bench.change(l, v)", [label, value])
         return times
 

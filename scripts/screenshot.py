@@ -5,6 +5,8 @@ python scripts/screenshot.py
 
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -28,7 +30,9 @@ up, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / d
 """
 
 
-def main() -> None:
+@contextmanager
+def demo(scale: float = 1.5) -> Iterator[tuple[hosts.Notebook, View]]:
+    """The demo scene's Explorer, finished, in JupyterLab."""
     with (
         tempfile.TemporaryDirectory() as folder,
         hosts.jupyter(Path(folder)) as address,
@@ -36,15 +40,19 @@ def main() -> None:
     ):
         hosts.write_notebook(Path(folder) / "demo.ipynb")
         size = {"width": 1300, "height": 1200}
-        page = hosts.launch(playwright).new_page(viewport=size, device_scale_factor=1.5)
+        page = hosts.launch(playwright).new_page(viewport=size, device_scale_factor=scale)
         notebook = hosts.Notebook(page, address("lab/tree/demo.ipynb"))
         page.add_style_tag(content=FONT)
         notebook.show(CELL)
-        view = View(page).ready()
+        yield notebook, View(page).ready()
+
+
+def main() -> None:
+    with demo() as (notebook, view):
         view.click(*notebook.run(STRONGEST, "across, up"))
         view.button("Pause").wait_for()
         view.button("Play").wait_for()
-        page.locator(".aw-explorer").screenshot(path=ROOT / "docs/images/explorer.png")
+        view.page.locator(".aw-explorer").screenshot(path=ROOT / "docs/images/explorer.png")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,9 @@ from ..view.protocol import Chosen, Range, Status
 from .playlist import Entry
 from .timeline import Timeline
 
-_FIRST_PAINT_S = 0.04
+# Patches that come sooner than this came from the cache, and so will the rest.
+_FIRST_PAINT_S = 0.008
+_NEARLY_DONE_S = 0.04
 # The server drops messages that come much faster than this.
 _PAINT_EVERY_S = 0.1
 _PREFETCH_UNDER_S = 1.0
@@ -207,11 +209,12 @@ class Session:
             timeline.coi = job.settings.coi
         if self._sheet[0] != (timeline, run.patches):
             self._show(run, job.explanation(), timeline)
-        due = began + _FIRST_PAINT_S
+        started = time.perf_counter()
+        due = started + _FIRST_PAINT_S
         for count, _ in enumerate(job, 1):
             now = time.perf_counter()
             # A part is worth painting only if the rest will take a while.
-            if now >= due and (now - began) * (len(job) - count) / count > _FIRST_PAINT_S:
+            if now >= due and (now - started) * (len(job) - count) / count > _NEARLY_DONE_S:
                 self._show(run, job.explanation(), timeline)
                 due = time.perf_counter() + _PAINT_EVERY_S
                 yield
