@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
-from tqdm import tqdm
 
 from ..arrays import Floats, Mask
 from ..audio.recording import Audio
@@ -18,6 +17,7 @@ from .job import Job
 from .methods import DEFAULT_METHOD, METHODS
 from .perturbations import find_perturbation
 from .prober import CACHE_MB, Prober
+from .progress import slow_bar
 from .request import Request
 from .results import Effect
 from .scores import npir, npirp
@@ -92,7 +92,7 @@ class Engine:
     ) -> Explanation:
         """An explanation, with the options of `aw.explain`."""
         job = self.start(start=start, end=end, **request)
-        for _ in tqdm(job, "Explaining", unit="patch", delay=3, leave=False, disable=not progress):
+        for _ in slow_bar(job, len(job), "Explaining", progress):
             pass
         return job.explanation()
 

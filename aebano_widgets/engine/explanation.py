@@ -88,7 +88,7 @@ class Explanation:
     @property
     def notes(self) -> list[str]:
         """What to keep in mind when reading the scores, in sentences."""
-        return [*self.method_notes, *notes.describe(self.results, self.label, self.perturbation)]
+        return [*self.method_notes, *notes.describe(self._done, self.label, self.perturbation)]
 
     @cached_property
     def spectrogram(self) -> Floats:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..audio.clip import Patch
 from .perturbations import Mute
 from .results import PatchResult
 
+_RESTS_ON_SILENCE = 0.25
 
-def describe(results: Sequence[PatchResult], label: str, perturbation: str) -> Iterator[str]:
+
+def describe(
+    done: Sequence[tuple[Patch, PatchResult]], label: str, perturbation: str
+) -> Iterator[str]:
     """A sentence for each flag that some patch has."""
+    results = [result for _, result in done]
     if any(result.padded for result in results):
         yield "The clip is shorter than the model's window, and was padded with silence."
     sentences = {
@@ -22,6 +28,14 @@ def describe(results: Sequence[PatchResult], label: str, perturbation: str) -> I
         flagged = [r.index for r in results if getattr(r, flag) and r.silent == (flag == "silent")]
         if flagged and (flag != "quiet" or perturbation == Mute.name):
             yield sentence.format(_subject(flagged), label=label)
+    total = sum(patch.weight * result.p_original for patch, result in done)
+    silence = [(patch.weight, result.p_original) for patch, result in done if patch.constant]
+    share = sum(weight * p for weight, p in silence) / (total or 1)
+    if share >= _RESTS_ON_SILENCE and silence[0][1] >= 0.1:
+        yield (
+            f"Digital silence by itself scores {silence[0][1]:.2f} for {label}, which is "
+            f"{share:.0%} of its score here: the model relies on silence."
+        )
 
 
 def _subject(patches: list[int]) -> str:

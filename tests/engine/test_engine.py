@@ -207,6 +207,16 @@ def test_bad_options_name_the_cause(options, cause):
         aw.explain(hiss(16_000), CLASSIFIER, sr=SR, **options)
 
 
+def test_only_slow_work_shows_a_progress_bar(monkeypatch, capsys):
+    engine = aw.Engine(hiss(40_000), CLASSIFIER, sr=SR)
+    quick = engine.explain(k=2)
+    monkeypatch.setattr("aebano_widgets.engine.progress._PATIENCE_S", 0)
+    engine.explain(k=2, progress=False)
+    assert not capsys.readouterr().err
+    assert_same(engine.explain(k=2), quick)
+    assert "1/3" in capsys.readouterr().err
+
+
 def test_a_misspelt_option_or_a_bare_model_is_an_error():
     with pytest.raises(aw.AebanoError, match="Did you mean 'max_features'"):
         aw.Engine(hiss(100), CLASSIFIER, sr=SR).explain(max_feature=3)

@@ -108,6 +108,7 @@ def test_flatten_exposes_a_model_that_relies_on_silence():
         for name in ("mute", "flatten")
     )
     assert not muted.heatmap.any()
+    assert "scores 0.93 for burst, which is 100% of its score" in muted.notes[-1]
     assert flattened.heatmap[planted.cells()].min() > 0.5
     assert not flattened.heatmap[:, 48:].any()
     filled = flattened.audio(flattened.heatmap > 0, "perturbed")[2400:4600]
