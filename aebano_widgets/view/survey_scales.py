@@ -53,7 +53,9 @@ def tint(npir: Floats) -> Floats:
 
 def opacity(counts: Floats) -> Floats:
     """For points that each stand for some number of features."""
-    return np.asarray(0.55 + 0.45 * np.log(counts) / np.log(max(counts.max(initial=0), 8)))
+    most = max(counts.max(initial=0), 8)
+    depth = (np.log(counts) / np.log(most)) ** 2
+    return np.asarray(0.45 + 0.55 * depth)
 
 
 def busiest(counts: pd.DataFrame) -> pd.DataFrame:

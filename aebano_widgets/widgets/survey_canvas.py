@@ -86,7 +86,7 @@ class Canvas:
         self.shapes(np.stack([x0, x0, x1, x1], 1), np.stack([y0, y1, y1, y0], 1), colours)
 
     def points(self, x: Any, y: Any, **style: Any) -> Any:
-        self._marks.append(bqplot.Scatter(x=x, y=y, scales=self._scales, **style))
+        self._marks.append(bqplot.Scatter(x=x, y=y, scales=self._scales, apply_clip=False, **style))
         return self._marks[-1]
 
     def texts(

@@ -127,6 +127,8 @@ class Store:
             path.unlink()
         with suppress(OSError):
             self._pending.rmdir()
+        # Arrow's allocator would keep what the merge used.
+        pa.default_memory_pool().release_unused()
 
     def _tables(self, columns: list[str] | None) -> Iterator[Any]:
         # Pending files come first: one that a merge takes away meanwhile is then in the results.
@@ -145,8 +147,8 @@ class Store:
         if not self._results.exists():
             return
         try:
-            with pq.ParquetFile(self._results) as file:
-                for batch in file.iter_batches(_GROUP_ROWS, columns=columns):
+            with pq.ParquetFile(self._results, pre_buffer=False) as file:
+                for batch in file.iter_batches(_GROUP_ROWS, columns=columns, use_threads=False):
                     current = [clip not in newer for clip in batch["clip"].to_pylist()]
                     table = pa.Table.from_batches([batch])
                     yield table if all(current) else table.filter(current)

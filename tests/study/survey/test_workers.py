@@ -33,7 +33,7 @@ def serial(tmp_path_factory):
 
 def test_dask_equals_the_serial_run_also_when_a_worker_is_killed(serial, tmp_path, monkeypatch):
     local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
-    # Without a dashboard the scheduler still serves its status, by default on every interface.
+    # Without a dashboard the scheduler still serves its status, by default on a fixed port.
     local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
