@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from ..arrays import Floats, Mask
 from ..audio.clip import Clip, Patch
@@ -18,6 +17,7 @@ from ..engine.explanation import Explanation
 from ..engine.fills import FILLS
 from ..engine.perturbations import Perturbation
 from ..engine.prober import Prober
+from ..engine.progress import slow_bar
 from ..engine.ranking import ranks, smooth_field
 from ..errors import ModelError, SettingError
 from ..models.classifier import Classifier
@@ -172,9 +172,7 @@ def faithfulness(
     prober = _prober(explanation, or_bundled(classifier), checkpoint)
     patches = [patch for patch in explanation.patches if not patch.constant] or explanation.patches
     measured = []
-    for patch in tqdm(
-        patches, "Checking", unit="patch", delay=3, leave=False, disable=not progress
-    ):
+    for patch in slow_bar(patches, len(patches), "Checking", progress):
         rankings = [places[:, explanation.columns(patch)].T, *map(ranks, controls(patch).values())]
         measured.append(measure(prober, patch, explanation.coi, rankings))
     mean = np.average(measured, axis=0, weights=[patch.weight for patch in patches])
