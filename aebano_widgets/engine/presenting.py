@@ -268,7 +268,8 @@ def _sentence(e: Explanation, patches: list[protocol.PatchScores]) -> str:
         bands, frames = (_bulk(weights.sum(axis=axis)) for axis in (1, 0))
     times, hz = e.frame_edges_s, e.frontend.edges_hz
     where = times[frames.start], times[frames.stop], hz[bands.start], hz[bands.stop]
-    return wording.support(e.label, patch, feature, where, exact=exact)
+    all_bands = exact and bool(cells.any(axis=1).all())
+    return wording.support(e.label, patch, feature, where, exact=exact, all_bands=all_bands)
 
 
 def _bulk(weights: Floats) -> slice:

@@ -29,7 +29,9 @@ def strongest(patches: list[PatchScores]) -> tuple[PatchScores, int] | None:
     return max(weighed, key=lambda entry: entry[0])[1:] if weighed else None
 
 
-def support(label: str, patch: PatchScores, number: int, where: Box, *, exact: bool) -> str:
+def support(
+    label: str, patch: PatchScores, number: int, where: Box, *, exact: bool, all_bands: bool = False
+) -> str:
     """The finding, given the strongest feature and its bounds or, if not `exact`, its bulk."""
     feature = patch["features"][number - 1]
     if "saturated" in patch["flags"]:
@@ -38,10 +40,11 @@ def support(label: str, patch: PatchScores, number: int, where: Box, *, exact: b
         before, after = _probability(patch["p_original"]), _probability(feature["p_perturbed"])
         change = f"the probability from {before} to {after}"
     start, end, low, high = where
+    bands = "all frequencies" if all_bands else f"{low:.0f}\u2013{high:.0f} Hz"
     doubt = "improbable" in patch["flags"]
     return (
         f"“{label}” relies most on {'' if exact else 'a region around '}"
-        f"{low:.0f}\u2013{high:.0f} Hz at {start:.2f}\u2013{end:.2f} s: "
+        f"{bands} at {start:.2f}\u2013{end:.2f} s: "
         f"perturbing it lowers {change}"
         + (", though the class is improbable to begin with." if doubt else ".")
     )

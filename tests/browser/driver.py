@@ -82,7 +82,7 @@ class View:
 
     def listen(self):
         """Open the audio device, wait for silence, and start a new recording."""
-        if not self.page.evaluate("tap.contexts.at(-1)?.state === 'running'"):
+        if not self.page.evaluate("tap.contexts.at(-1)?.tapped"):
             self.button("Play").click()
         self.page.wait_for_function("tap.contexts.at(-1)?.tapped")
         self.stop()

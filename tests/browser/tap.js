@@ -11,6 +11,10 @@
       super(options);
       tap.contexts.push(this);
       this.bus = this.createGain();
+      // Chromium stops pulling a node whose sources have all ended, so give it one that never does.
+      const silence = new ConstantSourceNode(this, { offset: 0 });
+      connect.call(silence, this.bus);
+      silence.start();
       this.audioWorklet.addModule(`data:text/javascript,${encodeURIComponent(processor)}`).then(() => {
         const node = new AudioWorkletNode(this, "tap", { numberOfOutputs: 0 });
         node.port.onmessage = ({ data }) => {
@@ -20,6 +24,11 @@
         connect.call(this.bus, node);
         this.tapped = true;
       }, () => {});
+    }
+
+    close() {
+      this.tapped = false;
+      return super.close();
     }
   };
   AudioNode.prototype.connect = function (target, ...rest) {

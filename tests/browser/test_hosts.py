@@ -36,7 +36,7 @@ def smoke(page, bars):
     )
     assert abs(view.heard()).max() > 0.2
     view.control("Method").select_option("time_bands")
-    expect(view.part("sentence")).to_contain_text("139\u20137353 Hz")
+    expect(view.part("sentence")).to_contain_text("all frequencies")
 
 
 def test_notebook_7(page, folder, address):

@@ -2336,6 +2336,7 @@ function transport({ store, listener, channel }) {
     () => store.update({ boost: !store.state.boost }),
     "Raise a quiet selection to the level of the clip. Otherwise all modes play at one gain."
   );
+  boost.classList.add("aw-boost");
   let pending = 0;
   const showBoost = () => {
     clearTimeout(pending);

@@ -49,6 +49,7 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
     () => store.update({ boost: !store.state.boost }),
     "Raise a quiet selection to the level of the clip. Otherwise all modes play at one gain.",
   );
+  boost.classList.add("aw-boost");
   let pending = 0;
   const showBoost = () => {
     // Measuring the selection can wait until its sound has started.
