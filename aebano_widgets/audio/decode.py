@@ -99,10 +99,11 @@ def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
         cut = truncation.ends_early(file)
         try:
             # A playlist must not make FFmpeg open other files or addresses.
-            options = {"protocol_whitelist": "none"}
-            container = av.open(
-                file, "r", container_options=options, metadata_errors="ignore", buffer_size=BLOCK
-            )
+            options: dict[str, Any] = {"container_options": {"protocol_whitelist": "none"}}
+            if int(av.__version__.split(".")[0]) < 19:
+                # Until then, a tag that is not UTF-8 was an error.
+                options["metadata_errors"] = "ignore"
+            container = av.open(file, "r", buffer_size=BLOCK, **options)
         except (av.FFmpegError, OSError, ValueError) as error:
             raise AudioError(
                 f"{name!r} is not audio that can be decoded, or it is empty or truncated. "

@@ -220,12 +220,6 @@ class Explanation:
 
         return figures.plot(self, kind, colours)
 
-    def png(self) -> bytes:
-        """A small picture of the influence over the spectrogram."""
-        from . import figures
-
-        return figures.plot(self, "visual", "default").png(dpi=80)
-
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """One offline page with the Explorer's view and playback, written to `path` if given."""
         from .presenting import to_html

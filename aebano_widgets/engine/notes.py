@@ -28,14 +28,21 @@ def describe(
         flagged = [r.index for r in results if getattr(r, flag) and r.silent == (flag == "silent")]
         if flagged and (flag != "quiet" or perturbation == Mute.name):
             yield sentence.format(_subject(flagged), label=label)
+    if finding := rests_on_silence(done, label):
+        yield finding
+
+
+def rests_on_silence(done: Sequence[tuple[Patch, PatchResult]], label: str) -> str | None:
+    """The finding, if patches of digital silence give the class much of its score."""
     total = sum(patch.weight * result.p_original for patch, result in done)
     silence = [(patch.weight, result.p_original) for patch, result in done if patch.constant]
     share = sum(weight * p for weight, p in silence) / (total or 1)
     if share >= _RESTS_ON_SILENCE and silence[0][1] >= 0.1:
-        yield (
+        return (
             f"Digital silence by itself scores {silence[0][1]:.2f} for {label}, which is "
             f"{share:.0%} of its score here: the model relies on silence."
         )
+    return None
 
 
 def _subject(patches: list[int]) -> str:

@@ -18,6 +18,7 @@ from ..view.page import page
 from ..view.protocol import Chosen, pack
 from .explanation import Explanation
 from .methods import METHODS
+from .notes import rests_on_silence
 from .perturbations import PERTURBATIONS, Mute
 from .results import Effect, PatchResult
 from .scores import squash
@@ -255,7 +256,8 @@ def _scores(e: Explanation, result: PatchResult, sheet_key: str) -> protocol.Pat
 def _sentence(e: Explanation, patches: list[protocol.PatchScores]) -> str:
     best = wording.strongest(patches)
     if best is None:
-        return wording.no_support(e.label, patches)
+        done = list(zip(e.patches, e.results, strict=False))
+        return rests_on_silence(done, e.label) or wording.no_support(e.label, patches)
     patch, feature = best
     cells = e.mask([(patch["index"], feature)])
     bands, frames = ndimage.find_objects(cells.view(np.uint8))[0]

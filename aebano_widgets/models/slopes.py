@@ -15,7 +15,7 @@ Back = Callable[[Floats], Floats]
 
 def _back(step: Any) -> Back | None:
     """From slopes after the step to slopes before it, for a step that keeps cells apart."""
-    if isinstance(step, steps.Flip | steps.Transpose):
+    if isinstance(step, steps.Flip | steps.TimeFirst | steps.Transpose):
         return step
     if isinstance(step, steps.Channels):
         return lambda slopes: slopes.sum(axis=-1)

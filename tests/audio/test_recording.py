@@ -95,7 +95,9 @@ def test_files_as_programs_really_write_them_are_not_truncated(tmp_path):
     piped = wav[:4] + b"\xff" * 4 + wav[8:40] + b"\xff" * 4 + wav[44:]
     oversized = wav[:4] + len(wav).to_bytes(4, "little") + wav[8:]
     flac = recordings.write(tmp_path, "a.flac", PCM, 48_000).read_bytes()
-    for data in (piped, oversized, flac + b"TAG" + bytes(125)):
+    tag = b"LIST\x12\0\0\0INFOINAM\x06\0\0\0caf\xe9\0\0"
+    latin_1 = oversized[:36] + tag + wav[36:]
+    for data in (piped, oversized, latin_1, flac + b"TAG" + bytes(125)):
         np.testing.assert_array_equal(read(io.BytesIO(data)), PCM / 32768)
     mp3 = recordings.write(tmp_path, "a.mp3", PCM, 48_000).read_bytes()
     assert len(read(io.BytesIO(mp3 + b"TAG" + bytes(125)))) == len(read(io.BytesIO(mp3)))
