@@ -11,15 +11,18 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
+
+import aebano_widgets as aw
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
 def quickstart(explorer, dog, bands, strongest):
     e = explorer.wait()
-    assert len(e.patches) == 5, "These five slices"
+    assert len(e.patches) == 5, "five slices"
     assert e.label == "rooster", "the top class is rooster"
     assert e.probabilities[1, [e.coi, dog.wait().coi]].min() > 0.3, "torn between them"
 
@@ -45,12 +48,157 @@ def quickstart(explorer, dog, bands, strongest):
     low = bands.wait().to_frame().query("patch == 0 and feature == 1").iloc[0]
     assert (low.area, round(low.high_hz, -3)) == (0.5, 2000), "below about 2 kHz"
     assert low.p_original > 0.9 > 0.1 > low.p_perturbed, "no longer takes for a dog"
-    assert len(strongest) == 3, "a row for each feature"
+    assert sorted(strongest.patch) == [0, 1], "the barks of patches 0 and 1"
     assert Path("dog.html").stat().st_size > 100_000, "It lands beside this notebook"
+
+
+def how_it_works(engine, four, npir, chosen, methods, spoiled, scores):
+    table = four.to_frame()
+    assert [patch.index for patch in four.patches] == [1], "the middle one, patch 1"
+    assert table.npir[0] > 0.2, "so the band supports rooster"
+    assert abs(table.npir[0] - npir) < 1e-4, "Your figure is the first row's"
+    assert table.npir[2:].max() < -0.05, "The two highest bands score below zero"
+    assert table.npirp[0] > 0.95, "The lowest band's is near +1"
+    pir = (0.9999 - 0.99) * (0.9999 / 0.99 + 0.99 / 0.9999)
+    assert round(pir / (1 + pir), 2) == 0.02, "nPIR is only 0.02"
+    assert chosen.results[0].k == 2, "Here two bands win"
+    half = chosen.to_frame().log_odds_drop[0]
+    assert half > 1.5 * table.log_odds_drop[:2].sum(), "more than muting its two quarters"
+
+    rows = {name: e.to_frame().query("patch == 1") for name, e in methods.wait().items()}
+    assert rows["frequency_bands"].npir.iloc[0] > 0.5, "strong support in the lower harmonics"
+    assert rows["time_bands"].npir.max() < 0.15, "Time bands finds almost none"
+
+    assert spoiled.selected == [(1, 4)], "The highest band is selected"
+    assert scores.iloc[0].min() > 0.1, "All three agree that the lowest band supports rooster"
+    assert scores.iloc[3, :2].max() < -0.03, "mute and flatten say that it opposes"
+    assert scores.noise[3] > 0.2, "noise says that it supports"
+    noisy = engine.explain(method="frequency_bands", k=4, perturbation="noise")
+    added = (noisy.audio([(1, 4)], "perturbed") - noisy.sound).std() / noisy.audio([(1, 4)]).std()
+    assert added > 1, "it adds a loud crackle"
+
+
+def debugging(before, shots, after, run, mistakes, bark, nothing, padding, trimmed):
+    gun = "Gunshot, gunfire"
+    assert before[gun] > before["Fire"], "It ranks gunfire above fire"
+    e = shots.wait()
+    likely = np.flatnonzero(e.probabilities[:, e.coi] > 0.2).tolist()
+    assert likely == [2, 4, 5], "from patch 2 and from the end"
+    rows = e.to_frame().query("patch == 2")
+    best = rows.loc[rows.npir.idxmax()]
+    peaks = [np.abs(e.audio([(2, feature)])).max() for feature in rows.feature]
+    assert peaks[best.feature - 1] > 1.5 * np.median(peaks), "It holds a sharp crack"
+    assert best.p_perturbed < 0.1, "falls below 0.1"
+    assert after["Fire"] > after[gun], "Fire now outranks gunfire"
+
+    assert run.report.clip_accuracy > 0.8, "The accuracy looks fine"
+    sneezing_dogs = mistakes.query("label == 'dog' and predicted == 'sneezing'")
+    assert len(sneezing_dogs) > len(mistakes) / 2, "dogs are taken for sneezes"
+    e = bark.wait()
+    assert all(patch.constant for patch in e.patches[1:]), "One clear bark, and then nothing"
+    assert e.probabilities[0, e.coi] < 0.1, "sneezing gets almost nothing"
+    assert e.clip_probabilities.argmax() == e.coi, "they outvote the bark"
+    assert not e.heatmap[:, 96:].any(), "the silent patches have no colour"
+    assert any("relies on silence" in note for note in e.notes), "gives the warning"
+    assert nothing.idxmax() == "sneezing", "silence is a sneeze"
+    assert padding.idxmax() == "sneezing", "they have the most padding"
+    assert trimmed["dog"] > 0.8, "knows the dog at once"
+    bundled = aw.classifiers.esc10().predict(np.zeros(16_000), sr=16_000)
+    assert bundled.idxmax() == "background", 'calls it "background"'
+
+
+def your_own_model(
+    baby, heard, explorer, rule, slip, classifier, sound, expected, own, chopped, again
+):
+    assert heard.sum() > 1.2, "The scores add up to more than 1"
+    e = explorer.wait()
+    assert e.audio(e.influence > 0.1).var() > 0.6 * e.sound.var(), "most of the cry"
+
+    table = rule.wait().to_frame()
+    assert table.query("feature == 1").npir.min() > 0.2, "the lowest band supports rumble"
+    assert table.query("low_hz > 500").npir.max() < 0.01, "no band above 500 Hz does"
+
+    assert not slip.check(sound, expected, sr=16_000), "The scores differ"
+    assert classifier.check(sound, expected, sr=16_000), "the check passes"
+    e = own.wait()
+    assert e.label == "crying_baby", "a crying baby"
+    assert round(e.frame_edges_s[63] - e.frame_edges_s[0]) == 2, "The patches are now 2 s long"
+    assert not e.method_notes, "the clusters come from its own convolutions"
+    assert (e.influence < -0.1).mean() > 0.4, "Much of the picture is orange"
+    assert classifier.predict(sound, sr=16_000)["crying_baby"] < 0.3, "Rain with gaps is a baby"
+    assert chopped["crying_baby"] > 0.8, "Rain with gaps is a baby"
+    for method in ("cam", "grad_cam"):
+        own.method = method
+        assert own.wait().relevance.any(), "CAM and Grad-CAM are on offer"
+    assert np.allclose(again.predict(baby), classifier.predict(baby)), "the two stay together"
+
+
+def train_and_compare(head, scratch, comparison, profiles):
+    for report in (head.report, scratch.report):
+        assert (report.splits.role == "train").sum() == 48, "these 48 clips"
+        assert len(report.predictions) == 24, "With 24 test clips"
+        assert report.clip_accuracy > 0.6, "far above the third that guessing would get"
+    a, b = comparison.wait().values()
+    assert np.array_equal(a.feature_map, b.feature_map), "give both models the same features"
+    for e in (a, b):
+        assert e.clip_probabilities.argmax() == e.coi, "Both say crying baby"
+    pretrained, small = profiles["YAMNet head"], profiles["From scratch"]
+    assert pretrained.min() > 1, "loses ground whichever band is muted"
+    assert small.abs().mean() < 0.75 * pretrained.mean(), "The small network moves less"
+    assert small.min() < 0.5, "does not depend on every band"
+    doubts = [1 - e.clip_probabilities[e.coi] for e in (a, b)]
+    assert doubts[0] < doubts[1] / 5, "it starts from far higher odds"
+
+
+def cam_and_edges(pair, cam, agreement, levels, by_level, texture):
+    def is_baby(seconds):
+        return (seconds > 0.5) & (seconds < 1.5)
+
+    assert len(pair) == 16, "on sixteen clips"
+    over_time, middle = cam.relevance.mean(axis=0), is_baby(cam.frame_edges_s[:-1])
+    assert np.corrcoef(over_time, middle)[0, 1] > 0.7, "in the middle, where we put it"
+    assert over_time[~middle].mean() < 0, "the rain on either side counts against"
+    assert agreement > 0.999, "the same picture, up to a scale"
+    areas = levels.wait().to_frame().groupby("patch").area
+    assert (areas.max() - areas.min()).max() < 0.02, "levels of equal area"
+    drops = levels.wait().to_frame().groupby("feature").log_odds_drop.mean()
+    assert drops[1] > drops[4] + 0.5, "muting the top is worse for the baby"
+
+    moved = by_level.max() - by_level.min()
+    assert moved["log-mel"] > 0.05, "moves with the volume"
+    assert moved["edges"] < 0.01, "the edge network's stays put"
+    e = texture.wait()
+    assert e.perturbation == "flatten", "has chosen Flatten"
+    best = e.to_frame().nlargest(1, "log_odds_drop").iloc[0]
+    assert is_baby((best.start_s + best.end_s) / 2), "still lies in the baby's second"
+
+
+def survey_and_faithfulness(run, survey, right, good, poor, consensus):
+    assert run.report.clip_accuracy > 0.9, "the model is excellent"
+    rain = survey.bands().loc["rain"]
+    assert abs(rain.idxmax() - 3000) < 400, "close to 3 kHz"
+    assert rain.max() > 2 * rain[(rain.index < 1800) | (rain.index > 4500)].max(), "has one peak"
+    rows = survey.to_frame().query("`class` == 'rain'")
+    best = rows.loc[rows.groupby("clip").log_odds_drop.idxmax()]
+    assert ((best.low_hz < 3100) & (best.high_hz > 2900)).all(), "that every clip shares"
+    assert right < 0.25, "Far worse than guessing"
+
+    assert good.area > good.areas["random"] + 0.3, "far better than the random one"
+    assert abs(good.area - good.areas["loudest"]) < 0.2, "about as well as loudest first"
+    assert poor.area < min(good.area / 2, 0.2), "little better than random"
+    e = consensus.wait()
+    peak = e.frontend.edges_hz[e.relevance.mean(axis=1).argmax()]
+    assert abs(peak - 3000) < 500, "you need not guess which one suits the sound"
 
 
 CLAIMS = {
     "01_quickstart": quickstart,
+    "02_how_it_works": how_it_works,
+    "03_debugging": debugging,
+    "04_your_own_model": your_own_model,
+    "05_train_and_compare": train_and_compare,
+    "06_cam_and_edges": cam_and_edges,
+    "07_survey_and_faithfulness": survey_and_faithfulness,
 }
 each_notebook = pytest.mark.parametrize("name", sorted(p.stem for p in FOLDER.glob("*.ipynb")))
 
@@ -66,7 +214,7 @@ def prose(notebook):
 
 @each_notebook
 def test_it_runs_quietly_and_its_claims_hold(name, request, tmp_path):
-    environment = os.environ | {"AEBANO_CACHE": str(tmp_path / "cache")}
+    environment = os.environ | {"AEBANO_CACHE": str(tmp_path / "cache"), "TMPDIR": str(tmp_path)}
     # Another test may have silenced TensorFlow in this process, which a new user has not.
     environment.pop("TF_CPP_MIN_LOG_LEVEL", None)
     # ipykernel shows what native code prints in the notebook, unless it finds itself under pytest.
