@@ -1,0 +1,105 @@
+"""Make the README's animation, docs/images/explorer.gif: the demo scene in real JupyterLab.
+
+python scripts/animation.py
+
+It is shot a frame at a time, so its pace says nothing of the Explorer's speed.
+"""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw
+from playwright.sync_api import Locator
+from screenshot import ROOT, STRONGEST, View, demo
+
+TARGET = ROOT / "docs/images/explorer.gif"
+WIDTH = 1180
+MAX_BYTES = 1_500_000
+ARROW = np.array([(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)])
+
+
+class Film:
+    """Frames of the Explorer with the pointer drawn in, which a screenshot leaves out."""
+
+    def __init__(self, view: View) -> None:
+        self.view, self.page = view, view.page
+        self.box = self.page.locator(".aw-explorer").bounding_box()
+        # The notes under the readout come and go, so the film ends above them.
+        readout = view.part("readout").bounding_box()
+        self.box["height"] = readout["y"] + readout["height"] + 4 - self.box["y"]
+        self.pointer = np.array(view.at(0.8, 1.12))
+        self.frames: list[Image.Image] = []
+        self.durations: list[int] = []
+
+    def hold(self, milliseconds: int, *, pressed: bool = False) -> None:
+        self.view.frames()
+        frame = Image.open(io.BytesIO(self.page.screenshot(clip=self.box))).convert("RGB")
+        tip, draw = self.pointer - (self.box["x"], self.box["y"]), ImageDraw.Draw(frame)
+        if pressed:
+            draw.ellipse([*tip - 14, *tip + 14], outline="#ffc933", width=3)
+        draw.polygon((tip + ARROW).ravel().tolist(), fill="white", outline="black")
+        self.frames.append(frame)
+        self.durations.append(milliseconds)
+
+    def glide(self, target: Locator | tuple[float, float]) -> None:
+        if isinstance(target, Locator):
+            box = target.bounding_box()
+            target = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        start = self.pointer
+        for share in np.sin(np.linspace(0, np.pi / 2, 7)[1:]) ** 2:
+            self.pointer = start + share * (target - start)
+            self.page.mouse.move(*self.pointer)
+            self.hold(60)
+
+    def click(self) -> None:
+        self.page.mouse.click(*self.pointer)
+        self.hold(250, pressed=True)
+
+    def gif(self) -> bytes:
+        # With one palette for all frames, each needs to store only the pixels that changed.
+        held = [frame for frame, ms in zip(self.frames, self.durations, strict=True) if ms > 500]
+        palette = Image.fromarray(np.vstack(held)).quantize(255, Image.Quantize.MAXCOVERAGE, 3)
+        first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in self.frames)
+        file = io.BytesIO()
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=self.durations, loop=0)
+        return file.getvalue()
+
+
+def main() -> None:
+    with demo(scale=1) as (notebook, view):
+        view.page.set_viewport_size({"width": WIDTH, "height": 1200})
+        strongest = notebook.run(STRONGEST, "across, up")
+        film = Film(view.ready())
+
+        def show(condition: str, milliseconds: int) -> None:
+            notebook.until(condition, seconds=60)
+            view.ready(notebook.run("w.wait()", "w.panel._status['request']"))
+            view.button("Play").wait_for()
+            film.hold(milliseconds)
+
+        film.hold(1200)
+        film.glide(view.at(0.35, 0.3))
+        film.hold(1200)
+        film.glide(view.at(*strongest))
+        film.click()
+        show("w.selected", 1800)
+
+        film.glide(view.control("Method"))
+        film.hold(250, pressed=True)
+        view.control("Method").select_option(label="Frequency bands")
+        show("w.method == 'frequency_bands'", 1800)
+
+        film.glide(view.root.locator('.aw-class[data-key="dog"]'))
+        film.click()
+        show("w.coi == 'dog'", 1400)
+        film.glide(view.at(0.1, 0.25))
+        film.hold(2000)
+
+    gif = film.gif()
+    if len(gif) > MAX_BYTES:
+        raise SystemExit(f"{len(gif):,} bytes is too large for the README. Shorten the film.")
+    TARGET.write_bytes(gif)
+
+
+if __name__ == "__main__":
+    main()
