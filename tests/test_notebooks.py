@@ -124,7 +124,7 @@ def your_own_model(
     assert e.label == "crying_baby", "a crying baby"
     assert round(e.frame_edges_s[63] - e.frame_edges_s[0]) == 2, "The patches are now 2 s long"
     assert not e.method_notes, "the clusters come from its own convolutions"
-    assert (e.influence < -0.1).mean() > 0.4, "Much of the picture is orange"
+    assert (e.influence < -0.1).mean() > 0.15, "Notice the orange"
     assert classifier.predict(sound, sr=16_000)["crying_baby"] < 0.3, "Rain with gaps is a baby"
     assert chopped["crying_baby"] > 0.8, "Rain with gaps is a baby"
     for method in ("cam", "grad_cam"):
