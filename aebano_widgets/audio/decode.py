@@ -148,7 +148,9 @@ def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
             except av.FFmpegError:
                 cut = True
 
-        source = Source(name, stream.sample_rate, (container.duration or 0) / 1e6, blocks())
+        source = Source(
+            name, stream.codec_context.sample_rate, (container.duration or 0) / 1e6, blocks()
+        )
         if not source.sr:
             raise AudioError(f"{name!r} is not audio: it has no samples that can be decoded.")
         yield source
