@@ -1,0 +1,77 @@
+"""One model's cases, with its maps and their scores kept on disk as they are computed."""
+
+import hashlib
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from aebano_widgets.files import atomic
+from aebano_widgets.models.network import Network
+
+from ..peers import PEERS
+from . import cases
+from .maps import makers
+from .measures import score
+
+
+class Study:
+    """The peers' maps are computed once. Ours are computed anew, unless `resume` is set."""
+
+    def __init__(self, classifier, data, folds, windows, mixtures, cache, resume=False):
+        self.classifier, self.makers, self._resume = classifier, makers(classifier), resume
+        self._clips = cases.read(data, folds, classifier)
+        self.windows = cases.recognised(self._clips, classifier, windows)
+        self.mixtures = cases.mixtures(self._clips, classifier, mixtures)
+        weights = b"".join(array.tobytes() for array in classifier.model.get_weights())
+        self._folder = Path(cache) / hashlib.sha256(weights).hexdigest()[:12]
+        self._fresh = set()
+
+    def result(self, name, case, seed=0):
+        """The `map` and, for seed 0, its scores."""
+        path = self._folder / name / f"{case.name}.{seed}.npz"
+        if not (path.exists() and (self._resume or name in PEERS or path in self._fresh)):
+            found = {"map": self.makers[name](case, seed)}
+            if not seed:
+                other = cases.cells(self.classifier, cases.stranger(self._clips, case))
+                found |= score(self.classifier, case, found["map"], other)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with atomic(path) as file:
+                np.savez(file, **found)
+            self._fresh.add(path)
+        with np.load(path) as saved:
+            return dict(saved)
+
+    def scores(self, name, measure):
+        """One value for each case."""
+        group = self.mixtures if measure == "source" else self.windows
+        return np.array([self.result(name, case)[measure] for case in group])
+
+    def agreement(self, name, count):
+        """The correlation of the maps for seeds 0 and 1, in each of the first windows."""
+        pairs = (
+            [self.result(name, case, seed)["map"].ravel() for seed in (0, 1)]
+            for case in self.windows[:count]
+        )
+        return np.array([np.corrcoef(pair)[0, 1] for pair in pairs])
+
+    def cost(self, name, count):
+        """A window's forward passes, gradient passes and median seconds, once warm."""
+        make, seconds = self.makers[name], []
+        make(self.windows[0])
+        with (
+            patch.object(Network, "_run", autospec=True, side_effect=Network._run) as forward,
+            patch.object(
+                Network, "_differentiate", autospec=True, side_effect=Network._differentiate
+            ) as backward,
+        ):
+            for case in self.windows[:count]:
+                start = time.perf_counter()
+                make(case)
+                seconds.append(time.perf_counter() - start)
+        rows = (
+            sum(len(call.args[at]) for call in spy.call_args_list) / len(seconds)
+            for spy, at in ((forward, 3), (backward, 4))
+        )
+        return *rows, float(np.median(seconds))
