@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -55,6 +56,13 @@ class Study:
             for case in self.windows[:count]
         )
         return np.array([np.corrcoef(pair)[0, 1] for pair in pairs])
+
+    def steadiness(self, name, count):
+        """The same, between a window's map and that of the window made 1% louder."""
+        windows = self.windows[:count]
+        louder = (self.makers[name](replace(c, samples=1.01 * c.samples)) for c in windows)
+        pairs = zip((self.result(name, case)["map"] for case in windows), louder, strict=True)
+        return np.array([np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs])
 
     def cost(self, name, count):
         """A window's forward passes, gradient passes and median seconds, once warm."""

@@ -70,6 +70,8 @@ def perturbations(study):
 def seeds(study, count):
     """How well the maps for two seeds correlate."""
     found = {name: study.agreement(name, count) for name in SEEDED}
+    # Consensus takes no seed, so only a nudge to its input shows how much of it is chance.
+    found[f"{CONSENSUS}, sound 1% louder"] = study.steadiness(CONSENSUS, count)
     rows = [[name, f"{r.mean():.2f}", f"{r.min():.2f}"] for name, r in found.items()]
     return _table(["Map", "Mean correlation", "Lowest"], rows)
 
