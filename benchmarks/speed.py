@@ -39,21 +39,28 @@ def api(classifier):
     def explain(y, method):
         aw.explain(y, classifier, sr=SR, method=method, progress=False)
 
-    with Peak() as peak:
-        subjects.floor(predict, cells, 2)
-        for method in METHODS:
-            explain(warm_up, method)
-        for length, patches in PATCHES.items():
-            y = subjects.clip(patches)
-            runs = {method: partial(explain, y, method) for method in METHODS}
-            runs = {"floor": partial(subjects.floor, predict, cells, patches), **runs}
-            for name, time in in_turn(runs, budget_s=min(2 * patches, 10)).items():
-                report(name, length, time, None if name == "floor" else peak.mb)
+    for method in METHODS:
+        explain(warm_up, method)
+    subjects.floor(predict, cells, 2)
+    for length, patches in PATCHES.items():
+        y = subjects.clip(patches)
+        runs = {method: partial(explain, y, method) for method in METHODS}
+        runs = {"floor": partial(subjects.floor, predict, cells, patches), **runs}
+        for name, time in in_turn(runs, budget_s=min(2 * patches, 10)).items():
+            report(name, length, time, None)
     for method in MAP_METHODS:
-        scaled(method, lambda y, method=method: explain(y, method))
+        scaled(method, partial(explain, method=method), weigh=False)
 
 
-def scaled(name, run):
+def memory(classifier, method):
+    """The first explanation of a process, so that no earlier one has left its buffers."""
+    y = subjects.clip(PATCHES["60 s"])
+    with Peak() as peak:
+        aw.explain(y, classifier, sr=SR, method=method, progress=False)
+    report(method, "memory", None, peak.mb)
+
+
+def scaled(name, run, weigh=True):
     """Time `run` on each length, or scale the last time if that would take long."""
     with Peak() as peak:
         run(subjects.clip(1, skip=1))
@@ -62,7 +69,7 @@ def scaled(name, run):
             too_long = per_patch * patches > SCALE_PAST_S * (3 if patches == 5 else 1)
             if not too_long:
                 per_patch = seconds(partial(run, subjects.clip(patches))) / patches
-            report(name, length, per_patch * patches, peak.mb, too_long)
+            report(name, length, per_patch * patches, peak.mb if weigh else None, too_long)
 
 
 def plain_loop(classifier):
@@ -113,6 +120,7 @@ def cli(classifier):
 
 
 PARTS = {"api": api, "plain": plain_loop, "peers": peers, "cli": cli}
+PARTS |= {f"memory-{method}": partial(memory, method=method) for method in METHODS}
 
 
 def imports():
@@ -139,7 +147,8 @@ def table(model, parts):
     print(f"\n| {model} | {' | '.join(PATCHES)} | 5 s / floor | Peak MB |\n{'|---' * 6}|")
     for name, row in rows.items():
         times = [f"{'~' * row[n][2]}{row[n][0]:.3g} s" if n in row else "" for n in PATCHES]
-        ratio = f"{row['5 s'][0] / rows['floor']['5 s'][0]:.2f}" if "floor" in rows else ""
+        timed = "floor" in rows and "5 s" in row
+        ratio = f"{row['5 s'][0] / rows['floor']['5 s'][0]:.2f}" if timed else ""
         mb = max(figures[1] or 0 for figures in row.values())
         print(f"| {name} | {' | '.join(times)} | {ratio} | {f'{mb:.0f}' if mb else ''} |")
 

@@ -64,7 +64,9 @@ class Patch:
     def replaced(self, masks: Mask, target: Floats) -> Floats:
         """(n, frames, bands) cells, with `target` levels under each (new frames, bands) mask."""
         whole = np.pad(masks, ((0, 0), (self.skip, 0), (0, 0))) if self.skip else masks
-        return self.frontend.finish(np.where(whole, target, self.level))
+        levels = np.repeat(self.level[None], len(masks), axis=0)
+        np.copyto(levels, target, where=whole)
+        return self.frontend.finish(levels)
 
 
 class Clip:

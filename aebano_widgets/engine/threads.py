@@ -1,6 +1,7 @@
 """Keeping the cores on the model while the engine does its own work."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
+_CACHED_S = 0.004
 _lock = threading.RLock()
 
 
@@ -36,12 +38,18 @@ def one_blas_thread() -> Iterator[None]:
 def overlapped(compute: Callable[[int], T], items: range) -> Iterator[T]:
     """`map`, two items at a time: one's NumPy work then runs during the other's model call.
 
-    The first runs alone, so that it is shown early. Nothing is still running once this ends.
+    Items run alone up to the first slow one: it is then shown early, and cached ones need no
+    threads. Nothing is still running once this ends.
     """
-    yield from map(compute, items[:1])
+    took = 0.0
+    while items and took < _CACHED_S:
+        began = time.perf_counter()
+        done, items = compute(items[0]), items[1:]
+        took = time.perf_counter() - began
+        yield done
     with ThreadPoolExecutor(2, "aebano-patch") as pool:
-        running = deque(pool.submit(compute, item) for item in items[1:3])
-        for item in items[3:]:
+        running = deque(pool.submit(compute, item) for item in items[:2])
+        for item in items[2:]:
             done = running.popleft().result()
             running.append(pool.submit(compute, item))
             yield done
