@@ -26,7 +26,7 @@ docs: .venv/docs.stamp
 
 bench: .venv/test.stamp .venv-peers/peers.stamp
 	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/explorer.py
+	for model in esc10 yamnet vggish; do $(BIN)/python benchmarks/explorer.py --model $$model || exit; done
 	$(BIN)/python benchmarks/long_recordings.py
 
 $(BIN)/pip:
