@@ -29,7 +29,9 @@ def read_text(path: Path, encoding: str) -> str:
     try:
         return path.read_text(encoding=encoding).removeprefix("\ufeff")
     except OSError as error:
-        raise DataError(f"Cannot open {str(path)!r}: {error.strerror}.") from error
+        raise DataError(
+            f"Cannot open {str(path)!r}: {error.strerror}. Give a folder of recordings, or a table."
+        ) from error
     except (UnicodeError, LookupError) as error:
         raise DataError(
             f"{str(path)!r} is not a folder, nor a table in {encoding} text. Save it as CSV UTF-8, "
