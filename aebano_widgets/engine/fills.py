@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 
 from ..arrays import Floats
 from ..audio.clip import Patch
-from .perturbations import Perturbation, seen
+from .perturbations import Flatten, Perturbation, seen
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ class Mean:
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
-        return np.full_like(patch.level, seen(patch).mean(dtype=np.float64))
+        # Flattening, but with no earlier patch to fill digital silence from.
+        return Flatten().target(patch, (), seed, draw)
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ class Network:
     ) -> None:
         if not model.built:
             raise ModelError("The Keras model has no weights yet. Train it or load them first.")
-        self._model, self._prepare, self._example = model, prepare, example
+        self._prepare, self._example = prepare, example
         self._fixed_length = fixed_length
         inputs = getattr(model, "inputs", None)
         self._strict = bool(inputs)

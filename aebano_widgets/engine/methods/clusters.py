@@ -1,6 +1,7 @@
 """Features that are clusters of hypercolumns."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from . import kmeans
 from .descriptors import describe
 from .hypercolumns import Embedding
 from .method import Method, Proposal, renumber
+
+if TYPE_CHECKING:
+    from ...models.graph import Tap
 
 # The values of k in a group are always fitted together, so none depends on `max_features`.
 _GROUPS = (range(2, 11), range(11, 17), range(17, 25), range(25, 33))
@@ -65,15 +69,15 @@ class Spectrogram(_Clusters):
     block = 32
 
 
-def _taps(prober: Prober) -> list[object]:
+def _taps(prober: Prober) -> "list[Tap]":
     network = prober.classifier.network
-    return [*network.taps(prober.clip.window, prober.classifier.layers)] if network else []
+    return network.taps(prober.clip.window, prober.classifier.layers) if network else []
 
 
 def _embed(prober: Prober, block: range) -> Embedding:
     cells = np.stack([prober.patch(index).cells for index in block])
     network = prober.classifier.network
-    if network and (taps := network.taps(prober.clip.window, prober.classifier.layers)):
+    if network and (taps := _taps(prober)):
         batches = [network.activations(cells[rows], taps) for rows in prober.batches(len(cells))]
         grids = [
             Grid(np.concatenate([part.values for part in parts]), parts[0].time, parts[0].frequency)
