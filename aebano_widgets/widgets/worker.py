@@ -4,6 +4,8 @@ import sys
 import threading
 from collections.abc import Callable
 
+_NAME = "aebano-explorer"
+
 
 class Worker:
     """Calls `step` until it returns False, and starts again at each `wake`.
@@ -23,12 +25,12 @@ class Worker:
             self._woken = True
             if self._thread or self._closed:
                 return
-            own = threading.Thread(target=self._run, name="aebano-explorer", daemon=True)
-            self._thread = threading.current_thread() if self.inline else own
-        if self.inline:
-            self._run()
-        else:
-            own.start()
+            if not self.inline:
+                # Started under the lock, as `close` cannot join a thread that has yet to start.
+                self._thread = threading.Thread(target=self._run, name=_NAME, daemon=True)
+                return self._thread.start()
+            self._thread = threading.current_thread()
+        self._run()
 
     def wait(self, done: Callable[[], bool], timeout: float | None = None) -> bool:
         """Block until `done()`, which is tried after each step. False if time ran out."""
