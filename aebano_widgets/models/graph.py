@@ -5,15 +5,19 @@ TensorFlow operations behind, and any tensor among them can be made an output.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ..arrays import Floats
 from ..errors import ModelError, unknown
 from . import windows
 from .backend import keras, tf
 from .geometry import Shift
+from .layout import at_least_two
 
 _layers = keras.layers
 _CONVOLUTIONS = (_layers.Conv1D, _layers.Conv2D, _layers.SeparableConv1D, _layers.SeparableConv2D)
@@ -47,6 +51,7 @@ class Tap:
     """
 
     name: str
+    graph: "Graph"
     tensor: Any
     anchor: Any
     channels_first: bool
@@ -96,6 +101,7 @@ class Graph:
 
     def __init__(self, model: Any, shape: Sequence[int | None]) -> None:
         self.calls: list[Call] = []
+        self._functions: dict[Hashable, Callable[..., Any]] = {}
 
         def forward(x: Any) -> Any:
             with _recording(model, self.calls):
@@ -121,21 +127,29 @@ class Graph:
         self.ends_linear = _back(last.outputs[0], {"BiasAdd"})[-1].op.type == "MatMul"
         self.convolutions = [c for c in self.calls if isinstance(c.layer, _CONVOLUTIONS)]
 
-    def function(self, tensors: Sequence[Any]) -> Callable[..., Any]:
-        """A function from the input to `tensors`, which computes nothing else."""
-        with _TRACING:
-            function: Callable[..., Any] = self._function.prune([self.input], list(tensors))
-        return function
+    def run(self, tensors: Sequence[Any], x: Floats) -> list[Floats]:
+        """The values of `tensors` for a batch. Nothing else is computed."""
+        key = tuple(tensor.ref() for tensor in tensors)
+        if key not in self._functions:
+            with _TRACING:
+                self._functions[key] = self._function.prune([self.input], list(tensors))
+        results = self._functions[key](tf.constant(at_least_two(x)))
+        return [np.asarray(result, np.float32)[: len(x)] for result in results]
 
-    def gradient(self, source: Any, also: Sequence[Any]) -> Callable[..., Any]:
-        """A function from (input, weights) to [d(raw . weights)/d source, raw, *also]."""
-        with _TRACING, self._function.graph.as_default():
-            weights = tf.compat.v1.placeholder(tf.float32, [None, None])
-            score = tf.cast(tf.reshape(self.raw, [tf.shape(self.input)[0], -1]), tf.float32)
-            (slope,) = tf.gradients(score * weights, source, unconnected_gradients="zero")
-            outputs = [tf.convert_to_tensor(slope), self.raw, *also]
-            function: Callable[..., Any] = self._function.prune([self.input, weights], outputs)
-        return function
+    def differentiate(
+        self, source: Any, also: Sequence[Any], x: Floats, weights: Floats
+    ) -> list[Floats]:
+        """[d(raw . weights)/d source, raw, *also] for a batch."""
+        key = ("gradient", *(tensor.ref() for tensor in (source, *also)))
+        if key not in self._functions:
+            with _TRACING, self._function.graph.as_default():
+                given = tf.compat.v1.placeholder(tf.float32, [None, None])
+                score = tf.cast(tf.reshape(self.raw, [tf.shape(self.input)[0], -1]), tf.float32)
+                (slope,) = tf.gradients(score * given, source, unconnected_gradients="zero")
+                outputs = [tf.convert_to_tensor(slope), self.raw, *also]
+                self._functions[key] = self._function.prune([self.input, given], outputs)
+        results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
+        return [np.asarray(result, np.float32) for result in results]
 
     def activation(self, call: Call) -> Tap:
         """A convolution's output after its normalisation and non-linearity, however written."""
@@ -201,5 +215,5 @@ class Graph:
                 first = call.layer.data_format == "channels_first"
                 moves = {c.output.ref(): c for c in self.calls if windows.is_window(c.layer)}
                 shifts = windows.shifts(tensor, call.input, moves, self._operations, first)
-                return Tap(name, tensor, call.input, first, shifts)
-        return Tap(name, tensor, tensor, False)
+                return Tap(name, self, tensor, call.input, first, shifts)
+        return Tap(name, self, tensor, tensor, False)

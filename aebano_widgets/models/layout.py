@@ -1,6 +1,8 @@
-"""Fitting a batch to the input that a Keras model declares."""
+"""Fitting a batch to the input that a model takes."""
 
 from dataclasses import dataclass
+
+import numpy as np
 
 from ..arrays import Floats
 from ..errors import ModelError
@@ -52,3 +54,8 @@ def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) 
             f"frames and bands, or add a step such as prepare=[{hint}]."
         )
     return [layout for layout in layouts if misfits(layout) == least]
+
+
+def at_least_two(batch: Floats) -> Floats:
+    """A lone row twice. Models squeeze a batch of one, and TensorFlow rounds it differently."""
+    return batch if len(batch) > 1 else np.repeat(batch, 2, axis=0)

@@ -1,6 +1,6 @@
 """Running a Keras model: its logits, activations, gradients and class maps."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,9 +9,10 @@ import numpy as np
 from ..arrays import Floats
 from ..errors import ModelError
 from . import geometry, layout, steps
-from .backend import tf
 from .geometry import Axis, Geometry, Grid
 from .graph import Graph, Tap
+
+_LENGTHS = 8
 
 
 class Network:
@@ -42,24 +43,24 @@ class Network:
                 "patches and supplies the others."
             )
         self._declared: tuple[int | None, ...] | None = shapes[0] and tuple(shapes[0][1:])
-        self._functions: dict[Hashable, Callable[..., Any]] = {}
-        self._graph = lru_cache(maxsize=None)(lambda shape: Graph(model, shape))
+        # A subclassed model of whole clips has a graph for each length, which its taps keep alive.
+        self._graph = lru_cache(maxsize=_LENGTHS)(lambda shape: Graph(model, shape))
         self._layout: layout.Layout | None = None
         self.takes_either_order = False
         """Whether the input's shape left it open if time or frequency comes first."""
-        self.geometry = lru_cache(maxsize=64)(self._geometry)
-        self._anchored = lru_cache(maxsize=64)(self._locate)
-        self.taps = lru_cache(maxsize=16)(self._taps)
-        self.map_tap = lru_cache(maxsize=16)(self._map_tap)
+        self.geometry = lru_cache(maxsize=4 * _LENGTHS)(self._geometry)
+        self._anchored = lru_cache(maxsize=_LENGTHS)(self._locate)
+        self.taps = lru_cache(maxsize=_LENGTHS)(self._taps)
+        self.map_tap = lru_cache(maxsize=_LENGTHS)(self._map_tap)
 
     def graph(self, frames: int) -> Graph:
         """The traced model, for patches of that many frames."""
-        return self._feed(self._example(frames)[None])[0]
+        return self._graph_for(self._input(self._example(frames)[None]))
 
     def __call__(self, batch: Floats) -> Floats:
         """Logits where the graph has a `link`, else the model's own output."""
-        graph, x, _ = self._feed(batch)
-        return self._run(graph, [graph.raw], x)[0]
+        graph = self._graph_for(x := self._input(batch))
+        return graph.run([graph.raw], x)[0]
 
     def _taps(self, frames: int, names: tuple[str, ...] | None) -> list[Tap]:
         """The layers for hypercolumns, of those whose grid is time by frequency.
@@ -79,13 +80,12 @@ class Network:
 
     def _geometry(self, tap: Tap, frames: int) -> Geometry:
         """Where a patch of that many frames lies in the tap's grid."""
-        found, cells = self._anchored(tap.anchor.ref(), tap.channels_first, frames)
+        found, cells = self._anchored(tap.graph, tap.anchor.ref(), tap.channels_first, frames)
         if not (shifts := tap.shifts):
             return found
         shape = tap.tensor.shape
         if None in shape[1:]:
-            graph, x, _ = self._feed(self._example(frames)[None])
-            shape = self._run(graph, [tap.tensor], x)[0].shape
+            shape = tap.graph.run([tap.tensor], self._input(self._example(frames)[None]))[0].shape
         later = shape[2:] if tap.channels_first else shape[1:-1]
 
         def moved(axis: Axis | None) -> Axis | None:
@@ -95,8 +95,7 @@ class Network:
         return Geometry(moved(found.time), moved(found.frequency))
 
     def activations(self, batch: Floats, taps: Sequence[Tap]) -> list[Grid]:
-        graph, x, _ = self._feed(batch)
-        values = self._run(graph, [tap.tensor for tap in taps], x)
+        values = taps[0].graph.run([tap.tensor for tap in taps], self._input(batch))
         return [
             self.geometry(tap, batch.shape[1]).orient(_channels_last(value, tap.channels_first))
             for tap, value in zip(taps, values, strict=True)
@@ -131,9 +130,9 @@ class Network:
         For CAM that is the slope at the global average, which is the dense layer's weights;
         for Grad-CAM the mean slope over the layer's cells.
         """
-        graph, x, _ = self._feed(batch)
-        source = graph.averaged()[0] if averaged else tap.tensor
-        slope, _, values = self._differentiate(graph, source, [tap.tensor], x, weights)
+        x = self._input(batch)
+        source = tap.graph.averaged()[0] if averaged else tap.tensor
+        slope, _, values = tap.graph.differentiate(source, [tap.tensor], x, weights)
         values = _channels_last(values, tap.channels_first)
         slope = slope if averaged else _channels_last(slope, tap.channels_first)
         per_channel = slope.reshape(len(x), -1, values.shape[-1]).mean(1)
@@ -143,11 +142,16 @@ class Network:
     def input_gradient(self, batch: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """The slope of the outputs times (n, outputs) `weights` at each prepared input value,
         and the outputs."""
-        graph, x, fitted = self._feed(batch)
-        slope, raw = self._differentiate(graph, graph.input, [], x, weights)
+        prepared, fitted = self._prepared(batch)
+        graph = self._graph_for(x := fitted.apply(prepared))
+        slope, raw = graph.differentiate(graph.input, [], x, weights)
         return fitted.undo(slope), raw
 
-    def _feed(self, batch: Floats) -> tuple[Graph, Floats, layout.Layout]:
+    def _input(self, batch: Floats) -> Floats:
+        prepared, fitted = self._prepared(batch)
+        return fitted.apply(prepared)
+
+    def _prepared(self, batch: Floats) -> tuple[Floats, layout.Layout]:
         # A copy, as a user's step may work in place.
         x = np.asarray(
             steps.apply(self._prepare, batch.copy() if self._prepare else batch), np.float32
@@ -159,36 +163,21 @@ class Network:
                 self._layout, self.takes_either_order = fits[0], fits[0].swap != fits[-1].swap
             # A whole clip that happens to be square keeps the order of all others.
             fitted = self._layout if self._layout in fits else fits[0]
-        x = fitted.apply(x)
+        return x, fitted
+
+    def _graph_for(self, x: Floats) -> Graph:
         # One trace serves clips of every length, where the model allows it.
         free = self._strict and not self._fixed_length
-        return self._graph(self._declared if free else x.shape[1:]), x, fitted
-
-    def _run(self, graph: Graph, tensors: Sequence[Any], x: Floats) -> list[Floats]:
-        key = tuple(tensor.ref() for tensor in tensors)
-        if key not in self._functions:
-            self._functions[key] = graph.function(tensors)
-        # A batch of one takes other kernels, which round differently.
-        results = self._functions[key](tf.constant(x if len(x) > 1 else np.repeat(x, 2, 0)))
-        return [np.asarray(result, np.float32)[: len(x)] for result in results]
-
-    def _differentiate(
-        self, graph: Graph, source: Any, also: list[Any], x: Floats, weights: Floats
-    ) -> list[Floats]:
-        key = ("gradient", *(tensor.ref() for tensor in (source, *also)))
-        if key not in self._functions:
-            self._functions[key] = graph.gradient(source, also)
-        results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
-        return [np.asarray(result, np.float32) for result in results]
+        return self._graph(self._declared if free else x.shape[1:])
 
     def _locate(
-        self, anchor: Any, channels_first: bool, frames: int
+        self, graph: Graph, anchor: Any, channels_first: bool, frames: int
     ) -> tuple[Geometry, tuple[int, ...]]:
         """The geometry of an anchor, and the size of its grid."""
         cells, tensor, bumped = self._example(frames), anchor.deref(), frames
         while True:
-            graph, x, _ = self._feed(geometry.bumps(cells, bumped))
-            responses = x if tensor is graph.input else self._run(graph, [tensor], x)[0]
+            x = self._input(geometry.bumps(cells, bumped))
+            responses = x if tensor is graph.input else graph.run([tensor], x)[0]
             responses = _channels_last(responses, channels_first)
             found = geometry.locate(responses, cells.shape, bumped)
             # A model may keep only the start of a long clip.

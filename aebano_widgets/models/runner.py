@@ -13,6 +13,7 @@ from ..arrays import Floats
 from ..errors import AebanoError, ModelError
 from . import outputs, steps
 from .labels import fit_labels
+from .layout import at_least_two
 from .outputs import Scores
 
 if TYPE_CHECKING:
@@ -93,8 +94,7 @@ class Runner:
             self.link, self._activation = graph.link, None
 
     def _call(self, batch: Floats) -> Floats:
-        # Models squeeze a batch of one, or round it differently.
-        given = batch if len(batch) > 1 else np.repeat(batch, 2, axis=0)
+        given = at_least_two(batch)
         try:
             with self._lock:
                 return self._outputs(given)[: len(batch)]

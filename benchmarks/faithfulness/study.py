@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from aebano_widgets.files import atomic
-from aebano_widgets.models.network import Network
+from aebano_widgets.models.graph import Graph
 
 from ..peers import PEERS
 from . import cases
@@ -69,9 +69,9 @@ class Study:
         make, seconds = self.makers[name], []
         make(self.windows[0])
         with (
-            patch.object(Network, "_run", autospec=True, side_effect=Network._run) as forward,
+            patch.object(Graph, "run", autospec=True, side_effect=Graph.run) as forward,
             patch.object(
-                Network, "_differentiate", autospec=True, side_effect=Network._differentiate
+                Graph, "differentiate", autospec=True, side_effect=Graph.differentiate
             ) as backward,
         ):
             for case in self.windows[:count]:
@@ -80,6 +80,6 @@ class Study:
                 seconds.append(time.perf_counter() - start)
         rows = (
             sum(len(call.args[at]) for call in spy.call_args_list) / len(seconds)
-            for spy, at in ((forward, 3), (backward, 4))
+            for spy, at in ((forward, 2), (backward, 3))
         )
         return *rows, float(np.median(seconds))

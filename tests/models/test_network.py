@@ -1,4 +1,6 @@
+import gc
 import warnings
+import weakref
 
 import networks
 import numpy as np
@@ -101,11 +103,26 @@ def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
     for method in methods:
         aw.explain(hiss(20_000), classifier, sr=SR, method=method)
     traced = []
-    for name in ("__init__", "function", "gradient"):
-        monkeypatch.setattr(graph.Graph, name, lambda *arguments: traced.append(arguments))
+    function = classifier.network.graph(96)._function
+    for owner, name in (graph.Graph, "__init__"), (function, "prune"):
+        monkeypatch.setattr(owner, name, lambda *arguments: traced.append(arguments))
     for method, n, top in zip(methods, (9000, 40_001, 17_000, 33_333), (3, 13, 7, 2), strict=True):
         aw.explain(hiss(n), classifier, sr=SR, method=method, max_features=top)
     assert not traced
+
+
+def test_the_traces_of_earlier_clip_lengths_are_let_go(monkeypatch):
+    monkeypatch.setattr("aebano_widgets.models.network._LENGTHS", 1)
+    whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
+    classifier = planted.listener(networks.subclassed(), frontend=whole)
+    engine = aw.Engine(planted.burst(), classifier, sr=SR)
+    before = engine.explain(k=3, seed=1)
+    trace = weakref.ref(classifier.network.graph(96))
+    for n in (17_000, 18_000, 19_000):
+        aw.explain(planted.burst(n), classifier, sr=SR, k=2)
+    gc.collect()
+    assert trace() is None
+    planted.assert_same(aw.explain(planted.burst(), classifier, sr=SR, k=3, seed=1), before)
 
 
 def test_keras_models_that_do_not_fit_say_what_to_pass():
