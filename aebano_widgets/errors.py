@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import cast
 
@@ -49,6 +49,13 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> SettingError:
     return SettingError(message)
 
 
+def one_of(kind: str, given: object, choices: Collection[str]) -> str:
+    """`given`, if it is among `choices`."""
+    if not (isinstance(given, str) and given in choices):
+        raise unknown(kind, given, choices)
+    return given
+
+
 def whole(name: str, value: object, low: int, high: int | None = None) -> int:
     """`value` as an int, if it is a whole number from `low` to `high`."""
     number = isinstance(value, Real) and not isinstance(value, bool)
@@ -57,3 +64,16 @@ def whole(name: str, value: object, low: int, high: int | None = None) -> int:
         allowed = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise SettingError(f"{name} must be a whole number {allowed}, not {value!r}.")
     return int(cast(float, value))
+
+
+def share(name: str, value: object) -> float:
+    """`value` as a float, if it is from 0 to 1."""
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise SettingError(f"{name} must be from 0 to 1, such as 0.2 for 20%, not {value!r}.")
+    return float(value)
+
+
+def check_format(path: object, found: int, known: int) -> None:
+    """Refuse what a later release has saved."""
+    if found > known:
+        raise StorageError(f"{str(path)!r} has a newer format, {found}. Upgrade aebano_widgets.")

@@ -9,7 +9,7 @@ from numbers import Real
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..errors import AudioError, SettingError, unknown
+from ..errors import AudioError, SettingError, one_of
 from .frontend import Frontend
 from .recording import Sound
 
@@ -75,12 +75,11 @@ class Clip:
     def __init__(
         self, sound: Sound, frontend: Frontend, *, tail: str = "cover", name: str = "array"
     ) -> None:
-        if tail not in ("cover", "drop"):
-            raise unknown("tail", tail, ["cover", "drop"])
+        one_of("tail", tail, ["cover", "drop"])
         self.sound, self.frontend, self.tail, self.name = sound, frontend, tail, name
         self.window = frontend.frames or max(self.n_frames, 1)
         if self.window * frontend.bands > MAX_CELLS:
-            limit = MAX_CELLS // frontend.bands * frontend.hop / frontend.sr
+            limit = MAX_CELLS // frontend.bands * frontend.frame_s
             raise AudioError(
                 f"One window over all of {name!r} is past the limit of {limit:.0f} s. "
                 "Give the classifier a fixed window (frames= or window_s=), or a shorter clip."
@@ -107,7 +106,7 @@ class Clip:
     @property
     def patch_s(self) -> float:
         """Seconds from one patch to the next."""
-        return self.window * self.frontend.hop / self.sr
+        return self.window * self.frontend.frame_s
 
     def patch(self, index: int) -> Patch:
         return self._patch(index, index * self.window, self.window)
@@ -137,7 +136,7 @@ class Clip:
         if end is not None and end <= low:
             raise SettingError(f"end={end:g} s must be after start={low:g} s.")
         high = self.duration if end is None else min(end, self.duration)
-        lag = self.frontend.lag * self.frontend.hop / self.sr
+        lag = float(self.frontend.seconds(0))
         low_patch, high_patch = (max(time - lag, 0) / self.patch_s for time in (low, high))
         # The slack keeps a time that is a patch's border, but for rounding, on that border.
         first = min(math.floor(low_patch + 1e-6), self.n_patches - 1)

@@ -6,17 +6,15 @@ reflects it at the borders and returns the same shape: float32 for float32, othe
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ..arrays import Floats
 from ..errors import SettingError
 
-Images = NDArray[np.floating[Any]]
 
-
-def dog(x: ArrayLike, *, narrow: float = 1.0, wide: float = math.sqrt(2)) -> Images:
+def dog(x: ArrayLike, *, narrow: float = 1.0, wide: float = math.sqrt(2)) -> Floats:
     """Difference of Gaussians: the `narrow` blur minus the `wide` one (sigmas, in cells)."""
     from scipy.ndimage import gaussian_filter
 
@@ -27,7 +25,7 @@ def dog(x: ArrayLike, *, narrow: float = 1.0, wide: float = math.sqrt(2)) -> Ima
     return np.asarray(sharp - blurred)
 
 
-def sobel(x: ArrayLike) -> Images:
+def sobel(x: ArrayLike) -> Floats:
     """The magnitude of the Sobel gradient, not normalised: a ramp of 1 per cell gives 8."""
     from scipy.ndimage import correlate1d
 
@@ -40,7 +38,7 @@ def sobel(x: ArrayLike) -> Images:
     return np.asarray(np.hypot(*gradients))
 
 
-def median(x: ArrayLike, *, bands: int = 7, frames: int = 51) -> Images:
+def median(x: ArrayLike, *, bands: int = 7, frames: int = 51) -> Floats:
     """The image minus its median over `bands` by `frames` cells, which removes a steady backdrop.
 
     The median is exactly `scipy.ndimage.median_filter`'s. The first call compiles it (about 1 s).
@@ -58,10 +56,10 @@ def median(x: ArrayLike, *, bands: int = 7, frames: int = 51) -> Images:
     return enhanced
 
 
-FILTERS: dict[str, Callable[[ArrayLike], Images]] = {"dog": dog, "sobel": sobel, "median": median}
+FILTERS: dict[str, Callable[[ArrayLike], Floats]] = {"dog": dog, "sobel": sobel, "median": median}
 
 
-def _images(x: ArrayLike) -> Images:
+def _images(x: ArrayLike) -> Floats:
     images = np.asarray(x)
     if images.ndim < 2 or 0 in images.shape[-2:] or images.dtype.kind not in "biuf":
         raise SettingError(

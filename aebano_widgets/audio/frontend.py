@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from ..arrays import Floats
@@ -96,6 +97,30 @@ class Frontend(ABC):
         """Whole frames by which a frame's centre lies after `frame * hop`."""
         a = self.analysis
         return int((a.offset + (len(a.window) - a.hop) / 2) / a.hop)
+
+    @property
+    def frame_s(self) -> float:
+        """Seconds from one frame to the next."""
+        return self.hop / self.sr
+
+    def seconds(self, frames: ArrayLike) -> Floats:
+        """When the columns of those frames begin, from the file's start."""
+        return np.asarray((np.asarray(frames) + self.lag) * self.hop / self.sr)
+
+    @property
+    def white_noise(self) -> Floats:
+        """(bands,) typical linear values of white noise with a deviation of 1."""
+        a = self.analysis
+        widths = np.ones(self.bands) if a.filters is None else np.maximum(a.filters.sum(0), 1e-12)
+        return np.asarray(np.sum(a.window**2) ** (a.power / 2) * widths)
+
+    def gain(self, db: float) -> float:
+        """The factor on linear band values of a sound that is louder by `db`."""
+        return float(10 ** (db / 20 * self.analysis.power))
+
+    def louder(self, level: Floats, db: float) -> Floats:
+        """The levels, in float64, of the same sound louder by `db`."""
+        return self.compress(self.expand(level) * self.gain(db))
 
     def n_frames(self, n_samples: int) -> int:
         """How many frames a sound of that length has."""

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import SettingError, unknown, whole
+from ..errors import SettingError, one_of, whole
 from .frontend import Analysis, Frontend, hann, triangles
 from .recording import Sound
 
@@ -32,9 +32,8 @@ def _mel(hz: Floats | float) -> Floats:
 
 def _mel_filters(sr: int, n_fft: int, low: float, high: float, bands: int) -> tuple[Floats, Floats]:
     edges = np.linspace(_mel(low), _mel(high), bands + 2)
-    return triangles(_mel(np.fft.rfftfreq(n_fft, 1 / sr)), edges), 700 * np.expm1(edges / 1127)[
-        1:-1
-    ]
+    centres_hz = 700 * np.expm1(edges[1:-1] / 1127)
+    return triangles(_mel(np.fft.rfftfreq(n_fft, 1 / sr)), edges), centres_hz
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +89,7 @@ class _Librosa(Frontend):
                 object.__setattr__(self, name, whole(name, getattr(self, name), low))
         whole("win_length", self.win_length or 2, 2, self.n_fft)
         whole("overlap", self.overlap, 0, (self.frames or 1) - 1)
-        if self.pad_mode not in ("constant", "reflect", "edge", "symmetric"):
-            raise unknown("pad_mode", self.pad_mode, ["constant", "reflect", "edge", "symmetric"])
+        one_of("pad_mode", self.pad_mode, ["constant", "reflect", "edge", "symmetric"])
         for name in ("power", "amin", "log_offset", "top_db"):
             if getattr(self, name) is not None and not getattr(self, name) > 0:
                 raise SettingError(f"{name} must be positive, not {getattr(self, name)!r}.")

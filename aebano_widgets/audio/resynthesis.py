@@ -96,21 +96,14 @@ class Resynthesis:
         spectra = self._spread(masks * (gain - 1).astype(np.float32)) * self._spectrum
         lacking = np.where(gain == MAX_GAIN, np.maximum(wanted - now * MAX_GAIN**power, 0), 0)
         if lacking.any():
-            noise, strength = self._noise()
-            spectra += self._spread(masks * ((lacking / strength) ** (1 / power))) * noise
+            noise = np.random.RandomState(patch.index).standard_normal(self.n_samples)
+            strength = (lacking / frontend.white_noise) ** (1 / power)
+            spectra += self._spread(masks * strength) * self._stft(noise.astype(np.float32))
         return self._invert(spectra)
 
     @cached_property
     def _spectrum(self) -> NDArray[np.complex64]:
         return self._stft(self._sound.read(self.first_sample, self.first_sample + self.n_samples))
-
-    def _noise(self) -> tuple[NDArray[np.complex64], Floats]:
-        """The STFT of white noise, and the typical linear value of each band in it."""
-        a = self._patch.frontend.analysis
-        samples = np.random.RandomState(self._patch.index).standard_normal(self.n_samples)
-        per_bin = float(np.sum(a.window**2)) ** (a.power / 2)
-        bands = np.ones(1) if a.filters is None else np.maximum(a.filters.sum(axis=0), 1e-12)
-        return self._stft(samples.astype(np.float32)), per_bin * bands
 
     def _stft(self, samples: Floats) -> NDArray[np.complex64]:
         t = self._transform
@@ -139,6 +132,5 @@ def add_into(out: Floats, out_first: int, part: Floats, part_first: int) -> None
     low = max(out_first, part_first)
     high = min(out_first + out.shape[-1], part_first + part.shape[-1])
     if low < high:
-        out[..., low - out_first : high - out_first] += part[
-            ..., low - part_first : high - part_first
-        ]
+        inside = part[..., low - part_first : high - part_first]
+        out[..., low - out_first : high - out_first] += inside

@@ -4,19 +4,17 @@ Cells are replaced by their ranks, so a window is a set of small integers. A ste
 one column of that set, and the median is found by walking from where it last was.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from ..arrays import Floats
 
 _BUCKET = 16  # ranks are counted in buckets, so that the walk skips the absent ones quickly
 _TILE = 256  # frames ranked together; more would thin the window out among the ranks
 
 
-def running_median(
-    image: NDArray[np.floating[Any]], bands: int, frames: int
-) -> NDArray[np.floating[Any]]:
+def running_median(image: Floats, bands: int, frames: int) -> Floats:
     """The median of the `bands` by `frames` cells around each cell of a `(bands, frames)` image."""
     margins = [(side // 2, (side - 1) // 2) for side in (bands, frames)]
     padded = np.pad(image, margins, mode="symmetric")

@@ -14,7 +14,7 @@ import numpy as np
 from ..audio import frontends
 from ..audio.clip import Patch
 from ..audio.recording import Excerpt
-from ..errors import StorageError
+from ..errors import StorageError, check_format
 from ..files import atomic
 from .results import PatchResult
 from .settings import Settings
@@ -65,10 +65,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         with Path(path).expanduser().open("rb") as file, np.load(file) as arrays:
             manifest = json.loads(arrays["manifest"].tobytes())
-            if manifest["format"] > FORMAT:
-                raise StorageError(
-                    f"{name!r} has format {manifest['format']}. Upgrade aebano_widgets."
-                )
+            check_format(name, manifest["format"], FORMAT)
             return _fields(manifest, arrays)
     except OSError as error:
         raise StorageError(f"Cannot read {name!r}: {error.strerror}.") from error

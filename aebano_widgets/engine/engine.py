@@ -15,7 +15,6 @@ from .default_perturbation import default_perturbation
 from .explanation import Explanation
 from .job import Job
 from .methods import DEFAULT_METHOD, METHODS
-from .perturbations import find_perturbation
 from .prober import CACHE_MB, Prober
 from .progress import slow_bar
 from .request import Request
@@ -135,17 +134,12 @@ class Engine:
                 f"masks must be (n, bands, frames) with {cut.shape[::-1]} each, not {given.shape}."
             )
         name = perturbation or default_perturbation(self.classifier, self.clip.window)
-        checked = Settings(DEFAULT_METHOD, 0, name, repeats=repeats, seed=seed)
-        scores = self.prober.probe(
-            cut, given.swapaxes(1, 2), find_perturbation(name), checked.repeats, checked.seed
-        )
-        return scores.probabilities
+        settings = Settings(DEFAULT_METHOD, 0, name, repeats=repeats, seed=seed)
+        return self.prober.probe_as(cut, given.swapaxes(1, 2), settings).probabilities
 
     def effect(self, explanation: Explanation, selection: Selection) -> Effect:
         """What perturbing several features, or any mask, does at once: asked of the model."""
-        settings, coi = explanation.settings, explanation.coi
-        perturbation = find_perturbation(settings.perturbation)
-        touched = explanation.masks(selection)
+        coi, touched = explanation.coi, explanation.masks(selection)
         if not touched:
             raise SettingError("The selection holds no cell of the explanation.")
 
@@ -158,9 +152,7 @@ class Engine:
         rows = []
         for patch, _, mask in touched:
             a = self.prober.predict([patch])[0]
-            b = self.prober.probe(patch, mask[None], perturbation, settings.repeats, settings.seed)[
-                0
-            ]
+            b = self.prober.probe_as(patch, mask[None], explanation.settings)[0]
             rows.append((a.probabilities, b.probabilities, a.log_odds - b.log_odds))
         parts = tuple(effect(p.index, *row) for (p, _, _), row in zip(touched, rows, strict=True))
         mean = np.average(rows, axis=0, weights=[patch.weight for patch, _, _ in touched])

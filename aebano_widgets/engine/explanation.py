@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, frozen
 from ..audio.clip import Patch
 from ..audio.frontend import Frontend
 from ..audio.recording import Excerpt
 from ..audio.resynthesis import Resynthesis, add_into
-from ..errors import unknown, whole
+from ..errors import one_of, whole
 from . import archive, notes, table
+from .features import feature_masks
 from .results import PatchResult
 from .selection import Selected, Selection, split
 from .settings import Settings
@@ -24,8 +25,6 @@ from .settings import Settings
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-Array = TypeVar("Array", bound=np.ndarray[Any, Any])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +71,16 @@ class Explanation:
         """The front end's sample rate, which is that of all audio here."""
         return self.frontend.sr
 
+    @cached_property
+    def done(self) -> list[tuple[Patch, PatchResult]]:
+        """Each patch that has been explained, with its result."""
+        return list(zip(self.patches, self.results, strict=False))
+
+    @property
+    def finished(self) -> bool:
+        """False only for what a job under way shows."""
+        return len(self.results) == len(self.patches)
+
     @property
     def clip_probabilities(self) -> Floats:
         """(classes,): the mean over the patches, each counting for its share of new frames."""
@@ -81,19 +90,19 @@ class Explanation:
     @property
     def mean_npirp(self) -> float:
         """Over the features of the patches that are not silent, or 0 if there are none."""
-        heard = [(p.weight, r.npirp) for p, r in self._done if not r.silent]
+        heard = [(p.weight, r.npirp) for p, r in self.done if not r.silent]
         count = sum(weight * len(scores) for weight, scores in heard)
         return float(sum(weight * scores.sum() for weight, scores in heard) / (count or 1))
 
     @property
     def notes(self) -> list[str]:
         """What to keep in mind when reading the scores, in sentences."""
-        return [*self.method_notes, *notes.describe(self._done, self.label, self.perturbation)]
+        return [*self.method_notes, *notes.describe(self.done, self.label, self.perturbation)]
 
     @cached_property
     def spectrogram(self) -> Floats:
         """The log-spectrum that the model was given."""
-        return _frozen(np.concatenate([patch.cells[patch.skip :] for patch in self.patches]).T)
+        return frozen(self.joined(patch.cells for patch in self.patches))
 
     @cached_property
     def feature_map(self) -> Ints:
@@ -128,11 +137,11 @@ class Explanation:
     def frame_edges_s(self) -> Floats:
         """(frames + 1,) times between the columns of the maps."""
         frames = np.arange(self.patches[0].frames.start, self.patches[-1].frames.stop + 1)
-        return _frozen((frames + self.frontend.lag) * self.frontend.hop / self.sr)
+        return frozen(self.frontend.seconds(frames))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each feature: its scores, the box that holds it and its share of the patch."""
-        return table.features(self._done, self.frame_edges_s, self.frontend.edges_hz)
+        return table.features(self.done, self.frontend)
 
     def masks(self, selection: Selection) -> list[Selected]:
         """The selection within each patch that it touches."""
@@ -174,7 +183,7 @@ class Explanation:
         frames, n = self.patches[-1].frames.stop, self.excerpt.n_samples
         if frames < self.frontend.n_frames(n):
             n = (frames + self.frontend.lag) * self.frontend.hop
-        return _frozen(self.excerpt.read(self.first_sample, n))
+        return frozen(self.excerpt.read(self.first_sample, n))
 
     def audio(self, features: Selection = (), mode: str = "only") -> Floats:
         """Float32 samples at `sr` over the whole range. They are not limited to -1 to 1.
@@ -184,8 +193,7 @@ class Explanation:
             mode: "only" for their sound alone, "perturbed" for the clip with them perturbed,
                 or "original".
         """
-        if mode not in ("only", "perturbed", "original"):
-            raise unknown("mode", mode, ["only", "perturbed", "original"])
+        one_of("mode", mode, ["only", "perturbed", "original"])
         out = np.zeros_like(self.sound) if mode == "only" else self.sound.copy()
         for patch, result, mask in self.masks(features) if mode != "original" else ():
             samples, first = self._render(patch, result, mask[None], mode == "only")
@@ -196,10 +204,8 @@ class Explanation:
         """What `audio` sums for one patch: the first sample, counted from the file's start, then
         (features, samples) stems, and the differences that perturbing each feature makes."""
         first = self.patches[0].index
-        cut, result = self._done[
-            whole("patch", patch, first, first + len(self.results) - 1) - first
-        ]
-        masks = result.feature_map == np.arange(1, len(result.npir) + 1)[:, None, None]
+        cut, result = self.done[whole("patch", patch, first, first + len(self.done) - 1) - first]
+        masks = feature_masks([result.feature_map])
         rendered = [self._render(cut, result, masks, stems) for stems in (True, False)]
         start = max(rendered[0][1], self.first_sample)
         stop = min(rendered[0][1] + rendered[0][0].shape[1], self.first_sample + len(self.sound))
@@ -242,20 +248,20 @@ class Explanation:
             f"{self.name!r}, {edges[0]:.2f}-{edges[-1]:.2f} s, {self.method}, {self.perturbation}>"
         )
 
-    @cached_property
-    def _done(self) -> list[tuple[Patch, PatchResult]]:
-        return list(zip(self.patches, self.results, strict=False))
-
     def columns(self, patch: Patch) -> slice:
         """The patch's own columns of the maps."""
         first = self.patches[0].frames.start
         return slice(patch.frames.start - first, patch.frames.stop - first)
 
+    def joined(self, windows: Iterable[Floats]) -> Floats:
+        """A map from a (frames, bands) window for each patch."""
+        return np.concatenate([x[p.skip :] for x, p in zip(windows, self.patches, strict=True)]).T
+
     def _paint(self, cells: Callable[[PatchResult], Any], dtype: Any) -> Any:
         out = np.zeros((len(self.frame_edges_s) - 1, self.frontend.bands), dtype)
-        for patch, result in self._done:
+        for patch, result in self.done:
             out[self.columns(patch)] = cells(result)
-        return _frozen(out.T)
+        return frozen(out.T)
 
     def _render(
         self, patch: Patch, result: PatchResult, masks: Mask, stems: bool
@@ -268,8 +274,3 @@ class Explanation:
             return synthesis.stems(masks), synthesis.first_sample
         synthesis = Resynthesis.in_file(self.excerpt, patch)
         return synthesis.changes(masks, result.target), synthesis.first_sample
-
-
-def _frozen(array: Array) -> Array:
-    array.flags.writeable = False
-    return array

@@ -23,8 +23,7 @@ def plot(e: Explanation, kind: str, colours: str) -> Plot:
         times=e.frame_edges_s,
         hz=e.frontend.edges_hz,
         patches=[
-            (e.columns(patch), result.influence, result.saturated)
-            for patch, result in zip(e.patches, e.results, strict=False)
+            (e.columns(patch), result.influence, result.saturated) for patch, result in e.done
         ],
         influence=e.influence,
         top=[(e.labels[c], float(clip[c]), c == e.coi) for c in np.argsort(-clip)[:5]],

@@ -13,14 +13,12 @@ from scipy.ndimage import gaussian_filter
 
 from ..arrays import Floats
 from ..audio.clip import Patch
-from .perturbations import Flatten, Perturbation, seen
+from .perturbations import Fill, Flatten, seen
 
 
 @dataclass(frozen=True)
 class Silence:
     name: ClassVar[str] = "silence"
-    title: ClassVar[str] = "Silence"
-    summary: ClassVar[str] = "The level of digital silence."
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
@@ -31,8 +29,6 @@ class Silence:
 @dataclass(frozen=True)
 class Mean:
     name: ClassVar[str] = "mean"
-    title: ClassVar[str] = "Mean"
-    summary: ClassVar[str] = "The patch's mean level."
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
@@ -43,8 +39,6 @@ class Mean:
 @dataclass(frozen=True)
 class Blur:
     name: ClassVar[str] = "blur"
-    title: ClassVar[str] = "Blur"
-    summary: ClassVar[str] = "The patch under a Gaussian blur of six cells."
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
@@ -52,4 +46,4 @@ class Blur:
         return blurred
 
 
-FILLS: tuple[Perturbation, ...] = (Silence(), Mean(), Blur())
+FILLS: tuple[Fill, ...] = (Silence(), Mean(), Blur())

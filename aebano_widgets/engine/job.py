@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..audio.recording import Excerpt
 from ..audio.resynthesis import overhang
 from ..models.outputs import Scores
 from .explanation import Explanation
+from .features import feature_masks
 from .methods import find_method
 from .methods.method import Proposal
 from .perturbations import find_perturbation, is_quiet
@@ -33,15 +35,14 @@ def explain_patch(
     else:
         proposal = find_method(settings.method).propose(prober, patch, settings)
 
-    ids = {k: np.arange(1, m.max() + 1, dtype=np.uint8) for k, m in proposal.maps.items()}
-    masks = np.concatenate([m == ids[k][:, None, None] for k, m in proposal.maps.items()])
-    perturbed = prober.probe(patch, masks, perturbation, settings.repeats, settings.seed)
+    masks = feature_masks(proposal.maps.values())
+    perturbed = prober.probe_as(patch, masks, settings)
     p_original = float(original.probabilities[coi])
     influence = npir(p_original, perturbed.probabilities[:, coi])
     drop = original.log_odds[coi] - perturbed.log_odds[:, coi]
 
-    ends = np.cumsum([len(features) for features in ids.values()])
-    rows = {k: slice(end - len(ids[k]), end) for k, end in zip(ids, ends, strict=True)}
+    borders = pairwise(accumulate((int(ids.max()) for ids in proposal.maps.values()), initial=0))
+    rows = dict(zip(proposal.maps, starmap(slice, borders), strict=True))
     spreads = {k: float(np.ptp(influence[rows[k]])) for k in rows}
     k = max(spreads, key=lambda k: (spreads[k], -k))
     if not spreads[k] and is_saturated(p_original, influence):
@@ -79,8 +80,7 @@ class Job:
         self._prober, self._original = prober, prober.predict(patches)
         if request.get("coi") is None:
             mean = np.average(self._original.probabilities, 0, [p.weight for p in patches])
-            mean[[classifier.labels.index(label) for label in classifier.background]] = -1
-            settings = replace(settings, coi=int(mean.argmax()))
+            settings = replace(settings, coi=classifier.top_class(mean))
         self.settings = settings
         self._results: list[PatchResult] = []
         self._notes: dict[str, None] = {}

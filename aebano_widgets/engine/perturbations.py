@@ -8,23 +8,29 @@ import numpy as np
 
 from ..arrays import Floats
 from ..audio.clip import Patch
-from ..errors import unknown
+from ..errors import one_of
 
+_MUTE_DB = 30
 MEMORY = 32
 """How many earlier patches a perturbation may look at."""
 
 
-class Perturbation(Protocol):
-    """Its repr must show its settings, as that is part of the cache's key."""
+class Fill(Protocol):
+    """What cells can be set to. Its repr must show its settings, as that is part of a cache key."""
 
     name: ClassVar[str]
-    title: ClassVar[str]
-    summary: ClassVar[str]
     random: ClassVar[bool]
     """Whether the target depends on the seed and the draw."""
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
         """(frames, bands) levels, were every cell perturbed. `earlier` runs back in time."""
+
+
+class Perturbation(Fill, Protocol):
+    """A fill that users can choose."""
+
+    title: ClassVar[str]
+    summary: ClassVar[str]
 
 
 def seen(patch: Patch) -> Floats:
@@ -36,16 +42,13 @@ def seen(patch: Patch) -> Floats:
 class Mute:
     name: ClassVar[str] = "mute"
     title: ClassVar[str] = "Mute"
-    summary: ClassVar[str] = "Lowers the feature by 30 dB."
+    summary: ClassVar[str] = f"Lowers the feature by {_MUTE_DB} dB."
     random: ClassVar[bool] = False
-    db: float = 30.0
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
-        frontend = patch.frontend
         if patch.constant:
             return patch.level
-        gain = 10 ** (-self.db / 20 * frontend.analysis.power)
-        return frontend.compress(frontend.expand(patch.level) * gain).astype(np.float32)
+        return patch.frontend.louder(patch.level, -_MUTE_DB).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -82,15 +85,11 @@ PERTURBATIONS: dict[str, Perturbation] = {p.name: p for p in (Mute(), Flatten(),
 
 
 def find_perturbation(name: str) -> Perturbation:
-    if not isinstance(name, str) or name not in PERTURBATIONS:
-        raise unknown("perturbation", name, PERTURBATIONS)
-    return PERTURBATIONS[name]
+    return PERTURBATIONS[one_of("perturbation", name, PERTURBATIONS)]
 
 
 def is_quiet(patch: Patch) -> bool:
     """Whether a patch is so near the front end's floor that muting lowers no cell by 6 dB."""
-    loudest = patch.level.max(keepdims=True)
-    frontend, power = patch.frontend, patch.frontend.analysis.power
-    muted = frontend.compress(frontend.expand(loudest) * 10 ** (-Mute.db / 20 * power))
-    six_db = np.diff(frontend.compress(np.array([1e6, 1e6 * 2**power])))
-    return bool(loudest - muted < six_db)
+    frontend, loudest = patch.frontend, patch.level.max(keepdims=True)
+    six_db = np.diff(frontend.compress(1e6 * np.array([1, frontend.gain(6)])))
+    return bool(loudest - frontend.louder(loudest, -_MUTE_DB) < six_db)

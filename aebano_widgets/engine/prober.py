@@ -12,13 +12,14 @@ from ..audio.clip import Clip, Patch
 from ..models.classifier import Classifier
 from ..models.outputs import Scores
 from .cache import Cache
-from .perturbations import MEMORY, Perturbation
+from .perturbations import MEMORY, Fill, find_perturbation
+from .settings import Settings
 from .threads import one_blas_thread
 
 CACHE_MB = 256
 
 
-def _setting(patch: Patch, perturbation: Perturbation, seed: int, draw: int) -> Hashable:
+def _setting(patch: Patch, perturbation: Fill, seed: int, draw: int) -> Hashable:
     return patch.index, repr(perturbation), (seed, draw) if perturbation.random else None
 
 
@@ -54,7 +55,7 @@ class Prober:
         """(patches, classes) scores, unperturbed. Patches given by number are not kept."""
         return self.classifier.scores(self._originals(patches))
 
-    def target(self, patch: Patch, perturbation: Perturbation, seed: int, draw: int = 0) -> Floats:
+    def target(self, patch: Patch, perturbation: Fill, seed: int, draw: int = 0) -> Floats:
         """(frames, bands) levels that the perturbation gives the cells of a mask."""
         back = range(patch.index - 1, max(patch.index - MEMORY, 0) - 1, -1)
         key = ("target", _setting(patch, perturbation, seed, draw))
@@ -63,7 +64,7 @@ class Prober:
         )
 
     def probe(
-        self, patch: Patch, masks: Mask, perturbation: Perturbation, repeats: int = 1, seed: int = 0
+        self, patch: Patch, masks: Mask, perturbation: Fill, repeats: int = 1, seed: int = 0
     ) -> Scores:
         """(n, classes) scores with the cells of each (new frames, bands) mask perturbed."""
         packed = np.packbits(masks.reshape(len(masks), -1), axis=1)
@@ -78,6 +79,17 @@ class Prober:
             scores.probabilities[same] = original.probabilities
             scores.log_odds[same] = original.log_odds
         return scores
+
+    def drops(self, patch: Patch, masks: Mask, settings: Settings) -> Floats:
+        """(n,) how far perturbing each mask lowers the log-odds of the class of interest."""
+        after = self.probe_as(patch, masks, settings).log_odds
+        drops: Floats = (self.predict([patch]).log_odds - after)[:, settings.coi]
+        return drops
+
+    def probe_as(self, patch: Patch, masks: Mask, settings: Settings) -> Scores:
+        """`probe`, with the perturbation and the draws of those settings."""
+        perturbation = find_perturbation(settings.perturbation)
+        return self.probe(patch, masks, perturbation, settings.repeats, settings.seed)
 
     def _cut(self, index: int) -> Patch:
         with one_blas_thread():
@@ -96,7 +108,7 @@ class Prober:
         patch: Patch,
         masks: Mask,
         digests: list[bytes],
-        perturbation: Perturbation,
+        perturbation: Fill,
         seed: int,
         draw: int,
     ) -> Floats:

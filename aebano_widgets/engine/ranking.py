@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..arrays import Floats
+from ..arrays import Floats, frozen
 
 
 @lru_cache(maxsize=8)
@@ -13,8 +13,7 @@ def smooth_field(shape: tuple[int, ...], *seed: int) -> Floats:
     """A fixed random map with blobs about ten cells wide."""
     # RandomState, as NumPy promises never to change its streams.
     field: Floats = gaussian_filter(np.random.RandomState(seed).standard_normal(shape), 3)
-    field.flags.writeable = False
-    return field
+    return frozen(field)
 
 
 def ranks(relevance: Floats) -> Floats:

@@ -33,7 +33,7 @@ def split(
         return [Selected(*piece) for piece in pieces if piece[2].any()]
     chosen: dict[int, list[int]] = {}
     first = patches[0].index
-    for index, feature in _pairs(selection):
+    for index, feature in as_features(selection):
         nth = whole("A selected patch", index, first, first + len(results) - 1) - first
         feature = whole(f"A feature of patch {index}", feature, 1, len(results[nth].npir))
         chosen.setdefault(nth, []).append(feature)
@@ -43,10 +43,12 @@ def split(
     ]
 
 
-def _pairs(selection: Any) -> list[tuple[int, int]]:
+def as_features(selection: Any) -> list[tuple[int, int]]:
+    """Distinct (patch, feature) pairs of plain integers."""
     try:
-        return [(patch, feature) for patch, feature in selection]
+        pairs = [(patch, feature) for patch, feature in selection]
     except (TypeError, ValueError) as error:
         raise SettingError(
-            f"Features are a list of (patch, feature) pairs, such as [(0, 1)], not {selection!r}."
+            f"Features are (patch, feature) pairs, like [(0, 1), (2, 3)], not {selection!r}."
         ) from error
+    return [*dict.fromkeys((whole("A patch", p, 0), whole("A feature", f, 1)) for p, f in pairs)]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import ndimage
 
-from ..arrays import Floats
 from ..audio.clip import Patch
+from ..audio.frontend import Frontend
 from .results import PatchResult
 
 if TYPE_CHECKING:
@@ -21,13 +21,13 @@ COLUMNS = (
 )  # fmt: skip
 
 
-def features(done: Sequence[tuple[Patch, PatchResult]], times: Floats, hz: Floats) -> pd.DataFrame:
-    """`times` and `hz` are the edges of the frames, from the first patch's, and of the bands."""
+def features(done: Sequence[tuple[Patch, PatchResult]], frontend: Frontend) -> pd.DataFrame:
+    """A row of `COLUMNS` for each feature."""
     import pandas as pd
 
-    rows = []
+    rows, hz = [], frontend.edges_hz
     for patch, r in done:
-        edges = times[patch.frames.start - done[0][0].frames.start :]
+        edges = frontend.seconds(np.arange(patch.frames.start, patch.frames.stop + 1))
         areas = np.bincount(r.feature_map.ravel())[1:] / r.feature_map.size
         for i, (frames, bands) in enumerate(ndimage.find_objects(r.feature_map)):
             scores = r.npir[i], r.npirp[i], r.p_original, r.p_perturbed[i], r.log_odds_drop[i]

@@ -46,7 +46,7 @@ def _rows(expected: Any, labels: Sequence[str]) -> Floats:
         listed = [listed] if "label" in listed[0] else listed
     if named := outputs.named_rows(listed):
         return outputs.in_label_order(named, labels)
-    rows = np.atleast_2d(expected.detach().cpu() if hasattr(expected, "detach") else expected)
+    rows = np.atleast_2d(outputs.as_array(expected))
     widths = (1, 2) if len(labels) == 2 else (len(labels),)
     if rows.dtype.kind not in "fiu" or rows.ndim != 2 or rows.shape[1] not in widths:
         raise SettingError(

@@ -19,7 +19,7 @@ from ..audio.clip import Clip, Patch
 from ..audio.frontend import Frontend
 from ..audio.frontends import WaveformGrid
 from ..audio.recording import Audio, Excerpt, open_recording
-from ..errors import ModelError, SettingError, unknown, whole
+from ..errors import ModelError, SettingError, one_of, whole
 from . import checking, outputs, steps, storage
 from .labels import as_labels, class_index
 from .listeners import Listener, SpectrogramListener, WaveformListener
@@ -78,8 +78,8 @@ class Classifier:
                 "frontend must be one of aw.frontends, such as aw.frontends.VGGISH or "
                 f"aw.frontends.LibrosaMel(sr=22050, frames=173), not {frontend!r}."
             )
-        if not (activation is None or callable(activation) or activation in ("softmax", "sigmoid")):
-            raise unknown("activation", activation, ["softmax", "sigmoid"])
+        if not (activation is None or callable(activation)):
+            one_of("activation", activation, ["softmax", "sigmoid"])
         self.model, self.frontend, self.activation = model, frontend, activation
         self.layers = (layers,) if isinstance(layers, str) else tuple(layers) if layers else None
         self.prepare = steps.resolve(prepare)
@@ -227,6 +227,10 @@ class Classifier:
     def thread_safe(self) -> bool:
         """Whether two batches may run at once, which nobody has promised of a user's function."""
         return self._runner.thread_safe
+
+    def top_class(self, probabilities: Floats) -> int:
+        """The likeliest class that is not background."""
+        return int(np.where(np.isin(self.labels, self.background), -1, probabilities).argmax())
 
     def output_weights(self, coi: int) -> Floats:
         """(1, outputs) weights that pick the raw output that rises with the class."""

@@ -9,7 +9,6 @@ from ..files import atomic
 from .classifier import Classifier
 
 WEIGHTS = Path(__file__).with_name("weights") / "esc10.npz"
-FORMAT = 1
 BACKGROUND = "background"
 
 
@@ -38,4 +37,4 @@ def bundle(classifier: Classifier) -> None:
     It is kept as plain arrays because a .keras file need not load in an older Keras.
     """
     with atomic(WEIGHTS) as path:
-        np.savez(path, *classifier.model.get_weights(), labels=classifier.labels, format=FORMAT)
+        np.savez(path, *classifier.model.get_weights(), labels=classifier.labels)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..errors import StorageError
+from ..errors import ModelError, StorageError
 
 
 def cache_folder() -> Path:
@@ -29,3 +29,9 @@ def fetch(url: str, sha256: str | None, name: str) -> Path:
             f"and put it at {path}."
         ) from error
     return path
+
+
+def wrong_file(path: Path, wanted: str, url: str) -> ModelError:
+    """The error for weights that a user named and that would not load."""
+    cause = f"is not {wanted}" if path.exists() else "does not exist"
+    return ModelError(f"{str(path)!r} {cause}. The file is at {url}.")

@@ -9,7 +9,7 @@ from .blocks import Blocks, chain, scaled
 
 
 def backbone(name: str, weights: str | os.PathLike[str] | None) -> Any:
-    """ "vggish" or "yamnet", from (n, 96, 64) patches to their embeddings."""
+    """The network "vggish" or "yamnet", from (n, 96, 64) patches to their embeddings."""
     if name == "vggish":
         return vggish.network(weights)
     whole = yamnet.network(weights)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from ..errors import ModelError, unknown, whole
+from ..errors import ModelError, one_of, whole
 
 
 def as_labels(labels: Iterable[Any] | None) -> tuple[str, ...] | None:
@@ -45,6 +45,4 @@ def class_index(labels: Sequence[str], coi: str | int) -> int:
     """The class with that label, or at that index."""
     if isinstance(coi, Integral):
         return whole("coi, as a class index,", coi, 0, len(labels) - 1)
-    if coi not in labels:
-        raise unknown("label", coi, labels)
-    return labels.index(coi)
+    return labels.index(one_of("label", coi, labels))

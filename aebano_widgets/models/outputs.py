@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats
 from ..errors import ModelError
@@ -89,10 +90,15 @@ def in_label_order(rows: list[dict[str, float]], labels: Sequence[str]) -> Float
     return np.array([[row[label] for label in labels] for row in rows], np.float32)
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """A PyTorch tensor too, which NumPy refuses while it has a gradient or is on a GPU."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
 def as_matrix(result: Any, n: int) -> Floats:
     """(n, outputs) floats from an array or tensor."""
     try:
-        scores = np.asarray(result.detach().cpu() if hasattr(result, "detach") else result)
+        scores = as_array(result)
     except (ValueError, TypeError, RuntimeError):
         scores = np.asarray(None)
     if scores.dtype.kind != "f":

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from ..arrays import Floats
-from ..errors import ModelError, SettingError, unknown, whole
+from ..audio.edges import FILTERS
+from ..errors import ModelError, SettingError, one_of, unknown, whole
 
 __all__ = [
     "MFCC",
@@ -32,7 +33,6 @@ Step: TypeAlias = Callable[[Floats], Any]
 Prepare: TypeAlias = Step | str | Sequence[Step | str] | None
 
 _SCOPES = {"patch": (1, 2), "band": (1,), "frame": (2,)}
-_EDGES = ("dog", "sobel", "median")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,7 @@ class Standardise:
     epsilon: float = 1e-8
 
     def __post_init__(self) -> None:
-        if self.per not in _SCOPES:
-            raise unknown("per", self.per, _SCOPES)
+        one_of("per", self.per, _SCOPES)
         if (self.mean is None) != (self.std is None):
             raise SettingError("Standardise takes both mean and std, or neither.")
 
@@ -93,13 +92,10 @@ class Edge:
     kind: str
 
     def __post_init__(self) -> None:
-        if self.kind not in _EDGES:
-            raise unknown("edge filter", self.kind, _EDGES)
+        one_of("edge filter", self.kind, FILTERS)
 
     def __call__(self, x: Floats) -> Floats:
-        from ..audio import edges
-
-        return np.asarray(getattr(edges, self.kind)(x.swapaxes(1, 2))).swapaxes(1, 2)
+        return FILTERS[self.kind](x.swapaxes(1, 2)).swapaxes(1, 2)
 
 
 @dataclass(frozen=True)
@@ -176,13 +172,13 @@ def resolve(prepare: Prepare) -> tuple[Step, ...]:
 
 
 def _step(step: Any) -> Step:
-    if isinstance(step, str) and step in _EDGES:
+    if isinstance(step, str) and step in FILTERS:
         return Edge(step)
     names = [name for name in _KINDS if name not in ("edge", "pad")]
     if isinstance(step, str) and step in names:
         step = _KINDS[step]
     if not callable(step):
-        raise unknown("step", step, [*names, *_EDGES])
+        raise unknown("step", step, [*names, *FILTERS])
     made: Step = step() if step in _KINDS.values() else step
     return made
 
@@ -208,7 +204,7 @@ def to_json(steps: Sequence[Step]) -> list[dict[str, Any]] | None:
     """The steps as plain data, or None if one of them is a function."""
     saved = []
     for step in steps:
-        if type(step) not in _KINDS.values() or not dataclasses.is_dataclass(step):
+        if type(step) not in _NAMES or not dataclasses.is_dataclass(step):
             return None
         fields = {
             f.name: np.asarray(getattr(step, f.name)).tolist() for f in dataclasses.fields(step)

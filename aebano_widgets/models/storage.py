@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ..audio import frontends
 from ..audio.frontend import Frontend
-from ..errors import AebanoError, StorageError
+from ..errors import AebanoError, StorageError, check_format
 from ..files import atomic
 from . import steps
 
@@ -112,11 +112,9 @@ def _load_model(path: Path) -> Any:
 def _manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        version = int(manifest["format"])
+        check_format(folder, manifest["format"], FORMAT)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise StorageError(
             f"{str(folder)!r} is not a saved classifier: it has no readable {MANIFEST}."
         ) from error
-    if version > FORMAT:
-        raise StorageError(f"{str(folder)!r} has format {version}. Upgrade aebano_widgets.")
     return manifest

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import ModelError
 from .backend import keras, tf
 from .blocks import Blocks, chain
-from .download import fetch
+from .download import fetch, wrong_file
 
 CHECKPOINT_URL = "https://storage.googleapis.com/audioset/vggish_model.ckpt"
 CHECKPOINT_SHA256 = "0962b1914e3e053922d957c45bc84a78c985765641dc6bceeeb3a7d8dfecfdf6"
@@ -43,8 +42,7 @@ def network(weights: str | os.PathLike[str] | None = None) -> Any:
             for variable, stored in zip(layer.weights, ("weights", "biases"), strict=False):
                 variable.assign(checkpoint.get_tensor(f"{scope}/{stored}"))
     except (tf.errors.OpError, RuntimeError, ValueError) as error:
-        cause = "is not VGGish's checkpoint" if path.exists() else "does not exist"
-        raise ModelError(f"{str(path)!r} {cause}. The file is at {CHECKPOINT_URL}.") from error
+        raise wrong_file(path, "VGGish's checkpoint", CHECKPOINT_URL) from error
     return model
 
 

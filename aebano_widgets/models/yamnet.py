@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..audio.frontends import YAMNET
-from ..errors import ModelError
 from .classifier import Classifier
-from .download import fetch
+from .download import fetch, wrong_file
 
 WEIGHTS_URL = "https://storage.googleapis.com/audioset/yamnet.h5"
 WEIGHTS_SHA256 = "13c3308955bbfaef262f175ac9c40e47b134573a93984f009220dd7cc12a1744"
@@ -49,9 +48,9 @@ def network(weights: str | os.PathLike[str] | None = None) -> Any:
     """The Keras model, (n, 96, 64) to sigmoid scores. Its layer "embedding" has 1024 outputs."""
     import h5py
 
-    path = fetch(WEIGHTS_URL, WEIGHTS_SHA256, "yamnet.h5") if weights is None else Path(weights)
+    path = Path(weights or fetch(WEIGHTS_URL, WEIGHTS_SHA256, "yamnet.h5")).expanduser()
     try:
-        with h5py.File(path.expanduser(), "r") as file:
+        with h5py.File(path, "r") as file:
             model = _architecture()
             for layer in model.layers:
                 name = layer.name.replace(".", "/")
@@ -60,8 +59,7 @@ def network(weights: str | os.PathLike[str] | None = None) -> Any:
                     stored = "depthwise_kernel" if depthwise else variable.name
                     variable.assign(file[f"{name}/{name}/{stored}:0"][()])
     except (OSError, KeyError, ValueError) as error:
-        cause = "is not YAMNet's yamnet.h5" if path.expanduser().exists() else "does not exist"
-        raise ModelError(f"{str(path)!r} {cause}. The file is at {WEIGHTS_URL}.") from error
+        raise wrong_file(path, "YAMNet's yamnet.h5", WEIGHTS_URL) from error
     return model
 
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from .. import errors
+from ..arrays import Floats, Mask, frozen
 from ..audio.clip import Clip, Patch
 from ..engine.engine import or_bundled
 from ..engine.explanation import Explanation
 from ..engine.fills import FILLS
-from ..engine.perturbations import Perturbation
+from ..engine.perturbations import Fill
 from ..engine.prober import Prober
 from ..engine.progress import slow_bar
 from ..engine.ranking import ranks, smooth_field
@@ -27,8 +27,7 @@ if TYPE_CHECKING:
 
     from ..view.figure import Plot
 
-SHARES = np.linspace(0, 1, 11)
-SHARES.flags.writeable = False
+SHARES = frozen(np.linspace(0, 1, 11))
 """The shares of a patch's cells at which the curves are measured."""
 
 _IMPROBABLE = 0.1
@@ -191,7 +190,7 @@ def measure(
     patch: Patch,
     coi: int,
     rankings: Sequence[Floats],
-    fills: Sequence[Perturbation] = FILLS,
+    fills: Sequence[Fill] = FILLS,
 ) -> Floats:
     """(rankings, deletion then insertion, fills, shares) probabilities for (new frames, bands)
     results of `ranks`."""
@@ -209,12 +208,11 @@ def cell_ranks(explanation: Explanation) -> Floats:
             f"Expected an aw.Explanation, not {type(explanation).__name__}. Pass what aw.explain "
             "returned, or an Explorer's .explanation."
         )
-    if len(explanation.results) < len(explanation.patches):
+    if not explanation.finished:
         raise SettingError("The explanation is not finished. Call the Explorer's wait() first.")
     if explanation not in _ranked:
         maps = (explanation.relevance[:, explanation.columns(p)].T for p in explanation.patches)
-        _ranked[explanation] = places = np.concatenate([ranks(cells) for cells in maps]).T
-        places.flags.writeable = False
+        _ranked[explanation] = frozen(np.concatenate([ranks(cells) for cells in maps]).T)
     return _ranked[explanation]
 
 
@@ -223,9 +221,7 @@ def top_cells(explanation: Explanation, share: float) -> Mask:
 
     `Explanation.audio` plays the mask, and `Engine.effect` scores it.
     """
-    if not (isinstance(share, Real) and 0 <= float(share) <= 1):
-        raise SettingError(f"share must be from 0 to 1, such as 0.2 for 20%, not {share!r}.")
-    return cell_ranks(explanation) < share
+    return errors.share("share", share) > cell_ranks(explanation)
 
 
 def _prober(

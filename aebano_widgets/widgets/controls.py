@@ -9,8 +9,9 @@ import traitlets
 
 from ..engine.methods import DEFAULT_METHOD, find_method
 from ..engine.perturbations import find_perturbation
+from ..engine.selection import as_features
 from ..engine.settings import Settings
-from ..errors import SettingError, unknown, whole
+from ..errors import SettingError, one_of, share, whole
 from ..models.labels import class_index
 from ..view.protocol import DISPLAY, Catalog, FeatureId
 
@@ -46,15 +47,6 @@ def _increasing(name: str, value: Any, form: str) -> tuple[float, ...] | None:
     if not complete or any(numbers[i] >= numbers[i + 1] for i in range(0, len(numbers), 2)):
         raise SettingError(f"{name} must be None or a rising ({form}), not {value!r}.")
     return tuple(map(float, numbers))
-
-
-def as_features(selected: Any) -> list[FeatureId]:
-    """Distinct (patch, feature) pairs of plain integers."""
-    try:
-        pairs = [(patch, feature) for patch, feature in (() if selected is None else selected)]
-    except (TypeError, ValueError) as error:
-        raise SettingError(f"selected must be like [(0, 1), (2, 3)], not {selected!r}.") from error
-    return [*dict.fromkeys((whole("A patch", p, 0), whole("A feature", f, 1)) for p, f in pairs)]
 
 
 class Controls(traitlets.HasTraits):
@@ -102,7 +94,11 @@ class Controls(traitlets.HasTraits):
 
     @traitlets.validate("selected")
     def _check_selected(self, proposal: Any) -> list[FeatureId]:
-        return as_features(proposal.value)
+        return self._selectable([] if proposal.value is None else as_features(proposal.value))
+
+    def _selectable(self, features: list[FeatureId]) -> list[FeatureId]:
+        """Whoever has an explanation can check them against it."""
+        return features
 
     @traitlets.validate("clip")
     def _check_clip(self, proposal: Any) -> int:
@@ -121,13 +117,9 @@ class Controls(traitlets.HasTraits):
         name, value = proposal.trait.name, proposal.value
         if name == "top" and value in (None, 0):
             return None
-        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-            raise SettingError(f"{name} must be from 0 to 1, not {value!r}.")
-        return float(value)
+        return share(name, value)
 
     @traitlets.validate(*_CHOICES)
     def _check_choice(self, proposal: Any) -> Any:
         name = proposal.trait.name
-        if proposal.value not in _CHOICES[name]:
-            raise unknown(name, proposal.value, _CHOICES[name])
-        return proposal.value
+        return one_of(name, proposal.value, _CHOICES[name])

@@ -21,7 +21,7 @@ from ..models.classifier import Classifier
 from ..view import protocol
 from ..view.page import STATIC
 from ..view.protocol import Chosen, FeatureId
-from .controls import SETTINGS, Controls, as_features
+from .controls import SETTINGS, Controls
 from .playlist import Entry
 from .session import Session, Wish, describe
 from .timeline import fit
@@ -234,12 +234,12 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
 
     def publish_scores(self, explanation: Explanation, **traits: Any) -> None:
         """Publish, and drop from the selection each feature that is no longer the same cells."""
-        e, finished = explanation, len(explanation.results) == len(explanation.patches)
+        e = explanation
 
         def survives(feature: FeatureId) -> bool:
             now = _cells(e, feature)
             if now is None:
-                return not finished and feature[0] >= e.patches[0].index + len(e.results)
+                return not e.finished and feature[0] >= e.patches[0].index + len(e.results)
             return before is None or np.array_equal(now, _cells(before, feature))
 
         with self.changing():
@@ -248,7 +248,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
                 # A later wish has come, and the selection may be meant for its features.
                 return self.publish(**traits)
             self.publish(selected=[*filter(survives, self.selected)], **traits)
-            self._chosen_in = e if finished else before
+            self._chosen_in = e if e.finished else before
 
     def send_part(self, key: str, part: protocol.Part) -> None:
         arrays = {name: value for name, value in part.items() if isinstance(value, dict)}
@@ -262,9 +262,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
 
     # Keeping the traits consistent.
 
-    @traitlets.validate("selected")
-    def _check_selected(self, proposal: Any) -> list[FeatureId]:
-        features = as_features(proposal.value)
+    def _selectable(self, features: list[FeatureId]) -> list[FeatureId]:
         if "selected" in self._property_lock:
             features = self.existing(features)
         elif e := self._finished():
@@ -289,7 +287,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
 
     def _finished(self) -> Explanation | None:
         e = self.shown
-        return e if e and len(e.results) == len(e.patches) else None
+        return e if e and e.finished else None
 
     def _forget_clip(self) -> None:
         self._deselect()

@@ -8,7 +8,7 @@ import ipywidgets
 import traitlets
 
 from ..engine.methods import find_method
-from ..errors import AebanoError, unknown
+from ..errors import AebanoError, one_of
 from ..study.survey import Survey
 from ..study.survey.findings import Case
 from .explorer import Explorer
@@ -101,9 +101,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
     def _check(self, proposal: Any) -> Any:
         choices = {"kind": [*CHARTS], "method": self.survey.methods, "coi": self._classes}
         name, value = proposal.trait.name, proposal.value
-        if value is not None and value not in choices[name]:
-            raise unknown(name, value, choices[name])
-        return value
+        return None if value is None else one_of(name, value, choices[name])
 
     def _heading(self) -> Any:
         survey, manifest = self.survey, self.survey.manifest

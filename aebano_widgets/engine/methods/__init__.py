@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from ...errors import unknown
+from ...errors import one_of
 from .bands import FrequencyBands, TimeBands
 from .class_maps import Cam, GradCam
 from .clusters import SinglePatch, Spectrogram
@@ -19,6 +19,4 @@ def find_method(method: str | int) -> Method:
     """The method with that name, or with that id (0 to 3) in the thesis."""
     if isinstance(method, Integral) and 0 <= int(method) < len(_THESIS):
         return _THESIS[int(method)]
-    if not isinstance(method, str) or method not in METHODS:
-        raise unknown("method", method, METHODS)
-    return METHODS[method]
+    return METHODS[one_of("method", method, METHODS)]

@@ -8,13 +8,14 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...audio.clip import Patch
 from ...models.geometry import Grid
+from ..features import renumber
 from ..prober import Prober
 from ..settings import Settings
 from ..threads import one_blas_thread
 from . import kmeans
 from .descriptors import describe
 from .hypercolumns import Embedding
-from .method import Method, Proposal, renumber
+from .method import Method, Proposal
 
 if TYPE_CHECKING:
     from ...models.graph import Tap
@@ -31,13 +32,12 @@ _NO_LAYERS = (
 
 class _Clusters(Method):
     def propose(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
-        maps: dict[int, Ints] = {}
-        for k in settings.ks(patch.index):
-            if k == 1:
-                maps[k] = np.ones(patch.shape, np.uint8)
-            else:
-                group = next(group for group in _GROUPS if k in group)
-                maps[k] = self._maps(prober, patch, group, settings.seed)[k - group.start]
+        ks = settings.ks(patch.index)
+        maps: dict[int, Ints] = {1: np.ones(patch.shape, np.uint8)} if 1 in ks else {}
+        for group in _GROUPS:
+            if wanted := [k for k in ks if k in group]:
+                fitted = self._maps(prober, patch, group, settings.seed)
+                maps |= {k: fitted[k - group.start] for k in wanted}
         return Proposal(maps, note=None if _taps(prober) else _NO_LAYERS)
 
     def _maps(self, prober: Prober, patch: Patch, ks: range, seed: int) -> Ints:

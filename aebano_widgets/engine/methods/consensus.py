@@ -7,7 +7,7 @@ from ...arrays import Floats, Ints
 from ...audio.clip import Patch
 from ...models.slopes import has_slopes
 from ..default_perturbation import default_perturbation
-from ..perturbations import find_perturbation
+from ..features import feature_masks
 from ..prober import Prober
 from ..settings import Settings
 from .bands import FrequencyBands, TimeBands
@@ -66,9 +66,7 @@ def _consensus(prober: Prober, patch: Patch, coi: int, sloped: bool) -> Floats:
 def _vote(prober: Prober, patch: Patch, maps: list[Ints], settings: Settings) -> Floats:
     """The mean, over the features that hold a cell, of their drop in log-odds divided by the root
     of their share of the patch."""
-    masks = np.stack([ids == feature for ids in maps for feature in range(1, ids.max() + 1)])
-    after = prober.probe(patch, masks, find_perturbation(settings.perturbation))
-    drops = (prober.predict([patch]).log_odds - after.log_odds)[:, settings.coi]
-    weights = drops / np.sqrt(masks.mean(axis=(1, 2))) / len(maps)
+    masks = feature_masks(maps)
+    weights = prober.drops(patch, masks, settings) / np.sqrt(masks.mean(axis=(1, 2))) / len(maps)
     vote: Floats = np.einsum("n,ntf->tf", weights, masks)
     return vote

@@ -8,13 +8,14 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Patch
+from ..features import renumber
 from ..prober import Prober
 from ..settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """Candidate feature maps for a patch, each (new frames, bands) with ids from 1 and no gaps."""
+    """Candidate feature maps for a patch."""
 
     maps: dict[int, Ints]
     """By k."""
@@ -58,9 +59,3 @@ class MapMethod(Method):
         borders = falling[np.arange(1, k) * len(falling) // k]
         levels = np.searchsorted(borders, -raw.relevance, side="right")
         return Proposal({k: renumber(levels)}, raw.relevance, raw.note)
-
-
-def renumber(labels: Ints) -> Ints:
-    """Labels from 0, some perhaps absent, as feature ids from 1 in the same order."""
-    ids: Ints = np.cumsum(np.bincount(labels.ravel()) > 0).astype(np.uint8)[labels]
-    return ids

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ...errors import DataError, unknown
+from ...errors import DataError, one_of
 from .dataset import SPLIT_NAMES, Item, as_fold
 
 Row = tuple[int, list[str]]
@@ -86,8 +86,7 @@ def _plain(heading: str) -> str:
 
 def _headings(columns: Columns) -> dict[str, tuple[str, ...]]:
     for role in columns:
-        if role not in _HEADINGS:
-            raise unknown("column role", role, _HEADINGS)
+        one_of("column role", role, _HEADINGS)
     return _HEADINGS | {role: (_plain(name),) if name else () for role, name in columns.items()}
 
 

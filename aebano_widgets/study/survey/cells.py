@@ -1,18 +1,15 @@
 """What a survey reads from a clip's cells: which bands matter, and which cells are near-silent."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ...arrays import Floats, Mask
-from ...audio.frontend import Frontend
 from ...engine.explanation import Explanation
+from ...engine.features import feature_masks
 from ...engine.methods import find_method
-from ...engine.perturbations import find_perturbation
 from ...engine.prober import Prober
 
-BELOW_PEAK_DB = 60
-BELOW_FULL_SCALE_DB = 70
+_BELOW_PEAK_DB = 60
+_BELOW_FULL_SCALE_DB = 70
 
 
 def band_profile(prober: Prober, explanation: Explanation) -> Floats:
@@ -22,10 +19,9 @@ def band_profile(prober: Prober, explanation: Explanation) -> Floats:
     averaged over every k: the chosen k alone is often 2, which would blur a tone over half the
     bands, and nPIR would flatten the peak.
     """
-    settings, coi = explanation.settings, explanation.coi
-    method, perturbation = find_method(settings.method), find_perturbation(settings.perturbation)
+    settings, method = explanation.settings, find_method(explanation.method)
     total, frames = np.zeros(explanation.frontend.bands), 0
-    for patch, result in zip(explanation.patches, explanation.results, strict=True):
+    for patch, result in explanation.done:
         if result.silent:
             continue
         frames += patch.shape[0]
@@ -33,27 +29,15 @@ def band_profile(prober: Prober, explanation: Explanation) -> Floats:
             total += result.relevance.sum(0)
             continue
         maps = method.propose(prober, patch, settings).maps.values()
-        masks = np.stack([m == feature for m in maps for feature in range(1, int(m.max()) + 1)])
-        after = prober.probe(patch, masks, perturbation, settings.repeats, settings.seed)
-        drops = prober.predict([patch]).log_odds[0, coi] - after.log_odds[:, coi]
-        total += (drops[:, None] * masks.sum(1, dtype=np.int32)).sum(0) / len(maps)
+        masks = feature_masks(maps)
+        total += prober.drops(patch, masks, settings) @ masks.sum(1, dtype=np.int32) / len(maps)
     return total / max(frames, 1)
 
 
 def near_silent(explanation: Explanation) -> Mask:
     """(bands, frames): the cells far below the clip's loudest, or fainter than a faint hiss."""
     frontend = explanation.frontend
-    levels = np.concatenate([patch.level[patch.skip :] for patch in explanation.patches])
-    loudest = frontend.expand(levels.max(keepdims=True))
-    far_below = frontend.compress(loudest * 10 ** (-BELOW_PEAK_DB / 20 * frontend.analysis.power))
-    silent: Mask = (levels <= np.maximum(far_below, _hiss(frontend)).astype(np.float32)).T
-    return silent
-
-
-@lru_cache(maxsize=4)
-def _hiss(frontend: Frontend) -> Floats:
-    """(bands,) levels of white noise at -`BELOW_FULL_SCALE_DB` dBFS."""
-    a = frontend.analysis
-    magnitude = 10 ** (-BELOW_FULL_SCALE_DB / 20) * np.linalg.norm(a.window)
-    widths = np.ones(frontend.bands) if a.filters is None else a.filters.sum(0)
-    return frontend.compress(magnitude**a.power * widths)
+    levels = explanation.joined(patch.level for patch in explanation.patches)
+    far_below = frontend.louder(levels.max(keepdims=True), -_BELOW_PEAK_DB)
+    hiss = frontend.compress(frontend.white_noise * frontend.gain(-_BELOW_FULL_SCALE_DB))
+    return levels <= np.maximum(far_below, hiss[:, None]).astype(np.float32)

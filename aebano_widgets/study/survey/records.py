@@ -80,7 +80,7 @@ def _about(item: Item) -> Row:
 
 def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
     p, labels = explanation.clip_probabilities, explanation.labels
-    top = int(np.where(np.isin(labels, classifier.background), -1, p).argmax())
+    top = classifier.top_class(p)
     return {
         "method": explanation.method,
         "class": explanation.label,
@@ -97,7 +97,7 @@ def _maps(explanation: Explanation, silent: Mask, profile: Floats) -> Row:
     shown = explanation.relevance if mapped else explanation.per_cell(lambda r: r.log_odds_drop)
     bands = len(shown)
     by_band, extras = [], []
-    for patch, result in zip(explanation.patches, explanation.results, strict=True):
+    for patch, result in explanation.done:
         columns, count = explanation.columns(patch), len(result.npir)
         ids = result.feature_map.T.astype(np.intp) - 1
         cells = (ids * bands + np.arange(bands)[:, None]).ravel()

@@ -19,7 +19,7 @@ from ...engine.explanation import Explanation
 from ...engine.methods import find_method
 from ...engine.perturbations import Flatten
 from ...engine.table import COLUMNS
-from ...errors import AudioError, DataError, ModelError, SettingError, unknown
+from ...errors import AudioError, DataError, ModelError, SettingError, one_of, unknown
 from ...models.classifier import Classifier
 from ...view.survey_scales import MAX_CLASSES
 from .findings import Findings
@@ -172,8 +172,7 @@ class Survey:
         """
         from . import figures
 
-        if kind not in KINDS:
-            raise unknown("kind of plot", kind, KINDS)
+        one_of("kind of plot", kind, KINDS)
         self.require_clips()
         methods = self.methods if method is None else [self._method(method)]
         chosen = [classes] if isinstance(classes, str) else list(classes or ())
@@ -207,6 +206,4 @@ class Survey:
 
     def _method(self, method: str | int | None) -> str:
         name = self.methods[0] if method is None else find_method(method).name
-        if name not in self.methods:
-            raise unknown("surveyed method", name, self.methods)
-        return name
+        return one_of("surveyed method", name, self.methods)

@@ -17,7 +17,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import StorageError
+from ...errors import StorageError, check_format
 from ...files import atomic
 from .identity import Identity
 from .plan import Plan
@@ -58,8 +58,7 @@ class Store:
     def manifest(self) -> Manifest:
         try:
             saved = json.loads(self._manifest.read_text(encoding="utf-8"))
-            if (version := saved.pop("format")) > FORMAT:
-                raise StorageError(f"{self} has format {version}. Upgrade aebano_widgets.")
+            check_format(self.folder, saved.pop("format"), FORMAT)
             parts = {"plan": Plan(**saved["plan"]), "identity": Identity(**saved["identity"])}
             return Manifest(**saved | parts)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

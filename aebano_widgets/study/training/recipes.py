@@ -8,7 +8,7 @@ from typing import Any
 from ...audio import frontends
 from ...audio.edges import FILTERS
 from ...audio.frontend import Frontend
-from ...errors import SettingError, unknown, whole
+from ...errors import SettingError, one_of, whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,8 +66,7 @@ _ONLY_FOR = {
 
 def choose(architecture: str, **options: Any) -> Recipe:
     """The architecture's recipe, with each option that is not None in place of its default."""
-    if not isinstance(architecture, str) or architecture not in _RECIPES:
-        raise unknown("architecture", architecture, _RECIPES)
+    one_of("architecture", architecture, _RECIPES)
     given = {name: value for name, value in options.items() if value is not None}
     for name, architectures in _ONLY_FOR.items():
         if given.get(name) and architecture not in architectures:
@@ -75,8 +74,8 @@ def choose(architecture: str, **options: Any) -> Recipe:
                 f"{name}= is for {' and '.join(architectures)}, not {architecture}. Leave it out."
             )
     given.pop("weights", None)
-    if "enhance" in given and given["enhance"] not in list(FILTERS):
-        raise unknown("edge filter", given["enhance"], FILTERS)
+    if "enhance" in given:
+        one_of("edge filter", given["enhance"], FILTERS)
     for name, low in {"epochs": 1, "batch_size": 2, "seed": 0}.items():
         if name in given:
             given[name] = whole(name, given[name], low)

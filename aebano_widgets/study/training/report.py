@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from ...errors import StorageError
+from ...errors import StorageError, check_format
 from ...files import atomic
 
 if TYPE_CHECKING:
@@ -99,8 +99,7 @@ class Report:
         """Read what `save` wrote."""
         try:
             saved = json.loads(Path(path).expanduser().read_text("utf-8"))
-            if saved.pop("format") > FORMAT:
-                raise StorageError(f"{str(path)!r} has a newer format. Upgrade aebano_widgets.")
+            check_format(path, saved.pop("format"), FORMAT)
             return cls(**saved | {name: pd.DataFrame(**saved[name]) for name in _TABLES})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise StorageError(
