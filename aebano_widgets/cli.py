@@ -11,6 +11,7 @@ from .errors import AebanoError, SettingError
 from .files import atomic
 
 _OUTPUTS = (".html", ".png", ".npz")
+_READING = ("channel", "start", "end", "tail")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -68,7 +69,14 @@ def _explain(arguments: argparse.Namespace) -> None:
     for name, names in (("coi", classifier.labels), ("method", [])):
         if options.get(name, "").isdecimal() and options[name] not in names:
             options[name] = int(options[name])
-    explanation = aw.explain(file, classifier, **options)
+    reading = {name: options.pop(name) for name in _READING if name in options}
+    engine = aw.Engine(file, classifier, **reading)
+    if out.suffix.lower() == ".html":
+        from .engine.export import check_length
+
+        clip = engine.clip
+        check_length(min(len(engine.span) * clip.patch_s, clip.duration), clip.sr)
+    explanation = engine.explain(**options)
     if out.suffix.lower() == ".html":
         explanation.to_html(out)
     elif out.suffix.lower() == ".npz":

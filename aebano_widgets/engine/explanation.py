@@ -226,9 +226,9 @@ class Explanation:
 
         return figures.plot(self, kind, colours)
 
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """One offline page with the Explorer's view and playback, written to `path` if given."""
-        from .presenting import to_html
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """One offline page with the view and playback: written to `path`, or else returned."""
+        from .export import to_html
 
         return to_html(self, path)
 

@@ -1,44 +1,29 @@
 """An explanation as the plain data that the browser draws and plays."""
 
 import hashlib
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from ..arrays import Floats, Mask
 from ..audio.clip import Patch
 from ..audio.resynthesis import Resynthesis
-from ..files import atomic
-from ..view import protocol, wording
-from ..view.page import page
+from ..view import protocol
 from ..view.protocol import Chosen, pack
+from ..view.time_axis import TimeAxis
+from .engine import Engine
 from .explanation import Explanation
+from .headline import headline
 from .methods import METHODS
-from .notes import rests_on_silence
 from .perturbations import PERTURBATIONS, Mute
 from .results import Effect, PatchResult
 from .scores import squash
+from .settings import MAX_FEATURES
 
 # Stems of a window of minutes would be hundreds of megabytes in one message.
 _MOST_STEM_SAMPLES = 8_000_000
-
-
-def choices(offered: Iterable[Any]) -> list[protocol.Choice]:
-    """Methods or perturbations as the entries of a menu."""
-    reasons = [(one, getattr(one, "unavailable", None)) for one in offered]
-    return [
-        protocol.Choice(
-            name=one.name,
-            title=one.title,
-            summary=one.summary,
-            unavailable=reason if isinstance(reason, str) else None,
-        )
-        for one, reason in reasons
-    ]
 
 
 def catalog(e: Explanation, *, has_kernel: bool) -> protocol.Catalog:
@@ -47,11 +32,27 @@ def catalog(e: Explanation, *, has_kernel: bool) -> protocol.Catalog:
         classifier=e.classifier_name,
         description="",
         labels=list(e.labels),
-        methods=choices([METHODS[e.method]]),
-        perturbations=choices([PERTURBATIONS[e.perturbation]]),
+        methods=[_choice(METHODS[e.method])],
+        perturbations=[_choice(PERTURBATIONS[e.perturbation])],
+        most_features=MAX_FEATURES,
         clips=[e.name],
         has_model=False,
         has_kernel=has_kernel,
+    )
+
+
+def live_catalog(engine: Engine, clips: list[str]) -> protocol.Catalog:
+    """What there is to choose from with the model."""
+    return protocol.Catalog(
+        classifier=engine.classifier.name,
+        description=engine.classifier.description,
+        labels=engine.classifier.labels,
+        methods=[_choice(method, method.unavailable) for method in engine.methods()],
+        perturbations=[*map(_choice, PERTURBATIONS.values())],
+        most_features=MAX_FEATURES,
+        clips=clips,
+        has_model=True,
+        has_kernel=True,
     )
 
 
@@ -61,28 +62,29 @@ def controls(e: Explanation) -> dict[str, Any]:
     return {"coi": e.label} | {name: getattr(e.settings, name) for name in names}
 
 
+def time_axis(e: Explanation) -> TimeAxis:
+    first, last = e.patches[0], e.patches[-1]
+    span = range(first.index, last.index + 1)
+    return TimeAxis(e.frontend, span, len(first.level), last.frames.stop)
+
+
 def sheet(
-    e: Explanation, key: str, enhance: Callable[[Floats], Floats] | None = None
+    e: Explanation, key: str, time: TimeAxis, enhance: Callable[[Floats], Floats] | None = None
 ) -> protocol.Sheet:
-    """The spectrogram and its axes, for a view that is limited to the explanation's range."""
-    edges = e.frame_edges_s
-    whole = float(edges[0]), float(edges[-1])
+    """The explanation's spectrogram, on the axis of the recording that it is part of."""
     enhanced = None
     if enhance:
-        seen = enhance(np.stack([patch.cells for patch in e.patches]))
-        cells = np.concatenate([x[p.skip :] for x, p in zip(seen, e.patches, strict=True)]).T
-        enhanced = pack(_levels(cells, cells))
+        cells = e.joined(enhance(np.stack([patch.cells for patch in e.patches])))
+        enhanced = pack(grey_levels(cells, cells))
     return protocol.Sheet(
         id=key,
         name=e.name,
         duration_s=e.excerpt.n_samples / e.sr,
-        limits=whole,
-        home=whole,
-        max_span=whole[1] - whole[0],
-        start_s=whole[0],
-        step_s=e.frontend.hop / e.sr,
+        **time.axis,
+        start_s=float(e.frame_edges_s[0]),
+        step_s=e.frontend.frame_s,
         edges_hz=e.frontend.edges_hz.tolist(),
-        levels=pack(_levels(e.spectrogram, e.spectrogram)),
+        levels=pack(grey_levels(e.spectrogram, e.spectrogram)),
         enhanced=enhanced,
         patches=[_span(e, patch) for patch in e.patches],
     )
@@ -91,7 +93,6 @@ def sheet(
 def snapshot(e: Explanation, sheet_key: str, request: int) -> protocol.Snapshot:
     """The maps and scores of the patches that are done."""
     patches = [_scores(e, result, sheet_key) for result in e.results]
-    finished = len(patches) == len(e.patches)
     return protocol.Snapshot(
         request=request,
         sheet=sheet_key,
@@ -101,8 +102,8 @@ def snapshot(e: Explanation, sheet_key: str, request: int) -> protocol.Snapshot:
         probabilities=e.clip_probabilities.tolist(),
         feature_map=pack(e.feature_map.astype(np.uint8)),
         patches=patches,
-        finished=finished,
-        sentence=_sentence(e, patches) if finished else "",
+        finished=e.finished,
+        sentence=headline(e, patches) if e.finished else "",
         mean_npirp=e.mean_npirp,
         notes=e.notes,
     )
@@ -145,7 +146,7 @@ def effect(
     answer = no_effect(request, chosen)
     columns = slice(e.columns(touched[0].patch).start, e.columns(touched[-1].patch).stop)
     answer["column"] = columns.start
-    answer["levels"] = pack(_levels(e.perturbed_spectrogram(cells)[:, columns], e.spectrogram))
+    answer["levels"] = pack(grey_levels(e.perturbed_spectrogram(cells)[:, columns], e.spectrogram))
     if not chosen.selected or any(_too_large(e, one.result) for one in touched):
         first = _span(e, touched[0].patch)["samples"][0]
         stop = _span(e, touched[-1].patch)["samples"][1]
@@ -161,45 +162,19 @@ def effect(
     return answer
 
 
-def to_html(explanation: Explanation, path: str | os.PathLike[str] | None = None) -> str:
-    """One offline page with the Explorer's view and playback, written to `path` if given."""
-    e, key = explanation, "page"
-    scores = snapshot(e, key, 0)
-    parts = {}
-    for patch in scores["patches"]:
-        # No kernel will be there to mix, so every patch carries its stems.
-        patch["part"] = str(patch["index"])
-        parts[patch["part"]] = protocol.pack_part(*e.parts(patch["index"]), compact=True)
-    perturbed = e.spectrogram.copy()
-    for feature in range(1, e.feature_map.max() + 1):
-        cells = e.feature_map == feature
-        perturbed[cells] = e.perturbed_spectrogram(cells)[cells]
-    traits = {
-        **protocol.DISPLAY,
-        **controls(e),
-        "clip": 0,
-        "selected": [],
-        "_catalog": catalog(e, has_kernel=False),
-        "_status": protocol.Status(request=0, state="ready", message="", progress=1),
-        "_sheet": sheet(e, key),
-        "_snapshot": scores,
-        "_sound": sound(e, key, compact=True),
-    }
-    data = {"traits": traits, "parts": parts, "perturbed": pack(_levels(perturbed, e.spectrogram))}
-    text = page(f"{e.label} in {e.name}", data)
-    if path is not None:
-        with atomic(path) as scratch:
-            scratch.write_text(text, "utf-8", errors="replace")
-    return text
-
-
-def _levels(cells: Floats, reference: Floats) -> NDArray[np.uint8]:
+def grey_levels(cells: Floats, reference: Floats) -> NDArray[np.uint8]:
     """Cells from 0 to 255, on a scale that a few extremes of `reference` do not stretch."""
     low, high = np.percentile(reference, [1, 99.95])
     if high <= low:
         low, high = reference.min(), max(reference.max(), reference.min() + 1)
     scaled: NDArray[np.uint8] = np.clip(255 * (cells - low) / (high - low), 0, 255).astype(np.uint8)
     return scaled
+
+
+def _choice(offered: Any, unavailable: str | None = None) -> protocol.Choice:
+    return protocol.Choice(
+        name=offered.name, title=offered.title, summary=offered.summary, unavailable=unavailable
+    )
 
 
 def _span(e: Explanation, patch: Patch) -> protocol.PatchSpan:
@@ -251,30 +226,3 @@ def _scores(e: Explanation, result: PatchResult, sheet_key: str) -> protocol.Pat
         ],
         part="" if _too_large(e, result) else part,
     )
-
-
-def _sentence(e: Explanation, patches: list[protocol.PatchScores]) -> str:
-    best = wording.strongest(patches)
-    if best is None:
-        done = list(zip(e.patches, e.results, strict=False))
-        return rests_on_silence(done, e.label) or wording.no_support(e.label, patches)
-    patch, feature = best
-    cells = e.mask([(patch["index"], feature)])
-    bands, frames = ndimage.find_objects(cells.view(np.uint8))[0]
-    exact = bool(cells[bands, frames].all())
-    if not exact:
-        # A cluster's bounds often span the whole patch, so say where most of its sound lies.
-        levels = e.spectrogram[cells]
-        weights = np.zeros(cells.shape)
-        weights[cells] = (levels - levels.min() + 1e-6) ** 2
-        bands, frames = (_bulk(weights.sum(axis=axis)) for axis in (1, 0))
-    times, hz = e.frame_edges_s, e.frontend.edges_hz
-    where = times[frames.start], times[frames.stop], hz[bands.start], hz[bands.stop]
-    all_bands = exact and bool(cells.any(axis=1).all())
-    return wording.support(e.label, patch, feature, where, exact=exact, all_bands=all_bands)
-
-
-def _bulk(weights: Floats) -> slice:
-    """The positions that hold the middle 90% of the weight."""
-    low, high = np.searchsorted(np.cumsum(weights) / weights.sum(), [0.05, 0.95])
-    return slice(low, high + 1)

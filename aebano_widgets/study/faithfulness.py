@@ -130,9 +130,13 @@ class Faithfulness:
         """The curves and the areas, with the controls'."""
         from ..view.curves import Line, plot
 
-        names = {"map": self.method, "loudest": "loudest first", "random": "random"}
-        lines = [Line(names[n], c.deletion, c.insertion, c.area) for n, c in self.curves.items()]
+        named = self.titled(self.method).items()
+        lines = [Line(name, c.deletion, c.insertion, c.area) for name, c in named]
         return plot(f"Faithfulness of {self.method} for {self.label}", SHARES, lines, self.verdict)
+
+    def titled(self, title: str) -> dict[str, Curves]:
+        """The curves as a legend names them, with that title for the map's."""
+        return dict(zip((title, "loudest first", "random"), self.curves.values(), strict=True))
 
     def _repr_png_(self) -> bytes:
         return self.plot().png()

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from matplotlib.ticker import PercentFormatter
 
 from ..arrays import Floats
+from .colours import ACCENT
 from .figure import Plot
 
-_STYLES = (("#3b6fb6", "-", 2.2), ("#e69f00", "--", 1.4), ("#808080", ":", 1.4))
+_STYLES = ((ACCENT, "-", 2.2), ("#e69f00", "--", 1.4), ("#808080", ":", 1.4))
 
 
 @dataclass(frozen=True, eq=False)

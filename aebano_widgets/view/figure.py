@@ -3,18 +3,8 @@
 import io
 from typing import Any
 
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-
-SUPPORTS, NEUTRAL, OPPOSES = "#009e73", "#b8b8b8", "#d55e00"
-"""Bluish green and vermilion, which colour-blind readers can tell apart."""
-
-SCALES = {
-    "default": LinearSegmentedColormap.from_list("influence", [OPPOSES, NEUTRAL, SUPPORTS]),
-    "poster": LinearSegmentedColormap.from_list("poster", ["#1f4fd8", NEUTRAL, "#d7191c"]),
-}
-"""From -1 to 1."""
 
 
 class Plot(Figure):

@@ -13,8 +13,10 @@ from matplotlib.colors import ListedColormap, Normalize
 from scipy import ndimage
 
 from ..arrays import Floats, Ints
-from ..errors import unknown
-from .figure import NEUTRAL, SCALES, Plot
+from ..errors import one_of
+from .colours import ACCENT, NEUTRAL, SCALES, tint
+from .figure import Plot
+from .labels import hz_ticks, shorten
 
 # Beyond this many patches, outlines and numbers would hide the picture.
 _DETAILED = 16
@@ -50,16 +52,8 @@ def _image(axes: Axes, picture: Picture, values: Any, **style: Any) -> None:
 def _backdrop(axes: Axes, picture: Picture) -> None:
     cells = picture.spectrogram[:, :: picture.step]
     _image(axes, picture, cells, cmap="gray", vmin=cells.min(), vmax=cells.max() + 1e-6)
-    bands = np.arange(len(picture.hz))
-    ticks: dict[float, str] = {}
-    for hz in (125, 250, 500, 1000, 2000, 4000, 8000, 16000, 32000, 64000, 128000):
-        at = float(np.interp(hz, picture.hz, bands))
-        if (
-            picture.hz[0] <= hz <= picture.hz[-1]
-            and at - max(ticks, default=-1e9) > len(bands) / 12
-        ):
-            ticks[at] = str(hz)
-    axes.set_yticks(list(ticks), list(ticks.values()))
+    ticks = hz_ticks((picture.hz[1:] + picture.hz[:-1]) / 2, 12)
+    axes.set_yticks([at + 0.5 for at in ticks], list(ticks.values()))
     axes.set_ylabel("Hz")
     if len(picture.patches) <= _DETAILED:
         _outline(axes, picture)
@@ -77,14 +71,12 @@ def _outline(axes: Axes, picture: Picture) -> None:
         axes.axvline(t[columns.start], color="white", linewidth=1.2)
 
 
-def _tint(axes: Axes, picture: Picture, values: Floats, scale: Any, label: str, top: float) -> None:
-    # The square root lets small scores show over a bright spectrogram.
-    steps = np.linspace(-1, 1, 255)
-    colours = scale((np.sign(steps) * np.sqrt(np.abs(steps)) + 1) / 2)
-    tint = colours[np.round((values[:, :: picture.step] / top + 1) * 127).astype(int)]
-    tint[..., 3] = 0.7 * np.abs(values[:, :: picture.step] / top) ** 0.3
-    _image(axes, picture, tint, interpolation="nearest")
-    legend = ScalarMappable(Normalize(-top, top), ListedColormap(colours))
+def _tint(axes: Axes, picture: Picture, values: Floats, scale: str, label: str, top: float) -> None:
+    shares = values[:, :: picture.step] / top
+    overlay = np.dstack([tint(shares, scale), 0.7 * np.abs(shares) ** 0.3])
+    _image(axes, picture, overlay, interpolation="nearest")
+    ramp = ListedColormap(tint(np.linspace(-1, 1, 255), scale))
+    legend = ScalarMappable(Normalize(-top, top), ramp)
     bar = axes.inset_axes((1.01, 0, 0.015, 1))
     axes.figure.colorbar(legend, cax=bar, label=label)
 
@@ -93,7 +85,7 @@ def _unit(picture: Picture) -> str:
     return "nPIR (* log-odds)" if any(log_odds for *_, log_odds in picture.patches) else "nPIR"
 
 
-def _features(axes: Axes, picture: Picture, scale: Any) -> None:
+def _features(axes: Axes, picture: Picture, scale: str) -> None:
     _backdrop(axes, picture)
     ids = picture.feature_map[:, :: picture.step]
     colours = colormaps["tab20"]((2 * (ids - 1) + (ids - 1) // 10) % 20)
@@ -113,7 +105,7 @@ def _features(axes: Axes, picture: Picture, scale: Any) -> None:
     axes.set_title("Features map", loc="left", size=10)
 
 
-def _visual(axes: Axes, picture: Picture, scale: Any) -> None:
+def _visual(axes: Axes, picture: Picture, scale: str) -> None:
     _backdrop(axes, picture)
     _tint(axes, picture, picture.influence, scale, _unit(picture), 1)
     for columns, _, log_odds in picture.patches:
@@ -122,14 +114,14 @@ def _visual(axes: Axes, picture: Picture, scale: Any) -> None:
     axes.set_title("Visual explanation", loc="left", size=10)
 
 
-def _relevance(axes: Axes, picture: Picture, scale: Any) -> None:
+def _relevance(axes: Axes, picture: Picture, scale: str) -> None:
     _backdrop(axes, picture)
     top = float(np.abs(picture.relevance).max()) or 1.0
     _tint(axes, picture, picture.relevance, scale, "relevance", top)
     axes.set_title("Relevance", loc="left", size=10)
 
 
-def _numerical(axes: Axes, picture: Picture, scale: Any) -> None:
+def _numerical(axes: Axes, picture: Picture, scale: str) -> None:
     bars, heights = [], []
     for columns, scores, log_odds in picture.patches:
         start, stop = picture.times[columns.start], picture.times[columns.stop]
@@ -144,7 +136,7 @@ def _numerical(axes: Axes, picture: Picture, scale: Any) -> None:
             axes.axvline(start, color="0.85", linewidth=0.8)
         if log_odds:
             axes.text(start, 1.03, " *", va="top")
-    colours = scale(np.where(np.array(heights) < 0, 0.0, 1.0))
+    colours = tint(np.sign(heights), scale)
     axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
     axes.axhline(0, color="0.4", linewidth=0.6)
     axes.set(xlim=picture.times[[0, -1]], ylim=(-1.08, 1.08), ylabel=_unit(picture))
@@ -153,8 +145,8 @@ def _numerical(axes: Axes, picture: Picture, scale: Any) -> None:
 
 def _top(axes: Axes, picture: Picture) -> None:
     for row, (label, p, chosen) in enumerate(picture.top):
-        text = label if len(label) <= 22 else label[:21] + "…"
-        axes.barh(row + 0.3, p, height=0.25, color="#3b6fb6" if chosen else NEUTRAL)
+        text = shorten(label)
+        axes.barh(row + 0.3, p, height=0.25, color=ACCENT if chosen else NEUTRAL)
         axes.text(0, row, text, size=8.5, va="center", weight="bold" if chosen else "normal")
         axes.text(p + 0.03, row + 0.32, f"{p:.2f}", size=7.5, va="center", color="0.3")
     axes.set(xlim=(0, 1.2), ylim=(4.7, -0.4))
@@ -170,19 +162,17 @@ _PANELS = {
 }
 
 
-def plot(picture: Picture, kind: str = "all", colours: str = "default") -> Plot:
+def plot(picture: Picture, kind: str, colours: str) -> Plot:
     """One panel, or for "all" the thesis's three, beside the top classes."""
-    if kind != "all" and kind not in _PANELS:
-        raise unknown("kind of plot", kind, ["all", *_PANELS])
-    if colours not in SCALES:
-        raise unknown("colours", colours, SCALES)
+    one_of("kind of plot", kind, ["all", *_PANELS])
+    one_of("colours", colours, SCALES)
     kinds = ["features", "visual", "numerical"] if kind == "all" else [kind]
     figure = Plot(11, 0.9 + 2.2 * len(kinds))
     grid = figure.add_gridspec(len(kinds), 2, width_ratios=(5, 1))
     panels: list[Axes] = []
     for row, name in enumerate(kinds):
         panels.append(figure.add_subplot(grid[row, 0], sharex=panels[0] if panels else None))
-        _PANELS[name](panels[-1], picture, SCALES[colours])
+        _PANELS[name](panels[-1], picture, colours)
         panels[-1].tick_params(labelsize=8.5, labelbottom=row == len(kinds) - 1)
     panels[-1].set_xlabel("Seconds")
     _top(figure.add_subplot(grid[0, 1]), picture)

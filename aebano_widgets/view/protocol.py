@@ -1,5 +1,7 @@
 """The plain data that the browser is given. js/src/protocol.ts is its twin."""
 
+import json
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -10,6 +12,9 @@ from ..arrays import Floats
 Range = tuple[float, float]
 FeatureId = tuple[int, int]
 Box = tuple[float, float, float, float]
+
+SHARED: dict[str, Any] = json.loads(Path(__file__).with_name("shared.json").read_bytes())
+"""The constants that the front end is built with too."""
 
 DISPLAY: dict[str, Any] = {
     "overlay": "influence",
@@ -48,6 +53,7 @@ class Catalog(TypedDict):
     labels: list[str]
     methods: list[Choice]
     perturbations: list[Choice]
+    most_features: int
     clips: list[str]
     has_model: bool
     has_kernel: bool
@@ -62,6 +68,7 @@ class PatchSpan(TypedDict):
 class Axis(TypedDict):
     limits: Range
     home: Range
+    min_span: float
     max_span: float
 
 

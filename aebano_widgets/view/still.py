@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..arrays import Ints
+from .colours import tint
 from .protocol import Packed, Sheet, Snapshot
-from .tints import tint
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 800, 224, 56, 30
 
@@ -34,7 +34,7 @@ def _pane(title: str, sheet: Sheet, snapshot: Snapshot) -> Image.Image:
         values = np.array([feature["tint"]["auto"] for feature in patch["features"]])
         columns = slice(*span["columns"])
         influence[:, columns] = values[features[:, columns] - 1]
-    colours = np.minimum(tint(influence) * (0.2 + 1.3 * level) + 90 * level**3, 255)
+    colours = np.minimum(255 * tint(influence) * (0.2 + 1.3 * level) + 90 * level**3, 255)
     cells = Image.fromarray(colours[::-1].astype(np.uint8))
     image = Image.new("RGB", (_LEFT + _WIDTH + 24, _TOP + _HEIGHT + 24), "white")
     image.paste(cells.resize((_WIDTH, _HEIGHT), Image.Resampling.BOX), (_LEFT, _TOP))

@@ -1,17 +1,18 @@
 """A survey's static figures."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import PercentFormatter
 
 from ..arrays import Floats
-from .figure import OPPOSES, SUPPORTS, Plot
-from .survey_scales import BINS, COUNTS, SCORES, STRONG, hz_ticks, opacity, peak, shorten, tint
+from . import confusions as matrix
+from .colours import OPPOSES, SUPPORTS, tint
+from .figure import Plot
+from .labels import hz_ticks, shorten
+from .survey_scales import BIN_MIDDLES, NPIR_AXIS, NPIRP_AXIS, SCORES, STRONG, opacity, peak
 
 _TICKS = [-1, -0.5, 0, 0.5, 1], ["-1", "", "0", "", "1"]
 
@@ -47,10 +48,9 @@ def distributions(rows: Sequence[tuple[str, Mapping[str, Floats], float]], about
     """For each method: its title, its histograms, and its share of strong features."""
     figure = _figure(11, 0.7 + 1.55 * len(rows), "Distributions of nPIR", about)
     grid = figure.subplots(len(rows), 3, sharex=True, sharey="col", squeeze=False)
-    middles = (BINS[1:] + BINS[:-1]) / 2
     for panels, (title, histograms, strong) in zip(grid, rows, strict=True):
         for axes, score in zip(panels, SCORES, strict=True):
-            _quiet(axes).bar(middles, histograms[score], 0.088, color=tint(middles))
+            _quiet(axes).bar(BIN_MIDDLES, histograms[score], 0.088, color=tint(BIN_MIDDLES))
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         panels[0].set_ylabel(title, size=9.5)
         panels[2].axvline(STRONG, color="0.4", linewidth=0.7, linestyle=":")
@@ -69,14 +69,13 @@ def scatter(points: Mapping[str, pd.DataFrame], about: str) -> Plot:
     for axes, own in zip(panels, points.values(), strict=True):
         axes.axhline(0, color="0.85", linewidth=0.7, zorder=0)
         axes.axvline(0, color="0.85", linewidth=0.7, zorder=0)
-        colours = tint(own["npir"].to_numpy())
-        colours[:, 3] = opacity(own["count"].to_numpy())
+        colours = np.column_stack([tint(own["npir"]), opacity(own["count"].to_numpy())])
         axes.scatter(own["npir"], own["npirp"], 12, colours, linewidths=0)
         axes.set(xlim=(-1.07, 1.07), ylim=(-1.07, 1.07))
         axes.set_xticks(*_TICKS)
         axes.set_yticks(*_TICKS)
-    figure.supxlabel("nPIR: how much a feature supports the class", size=9.5)
-    figure.supylabel("nPIRP: that class alone", size=9.5)
+    figure.supxlabel(NPIR_AXIS, size=9.5)
+    figure.supylabel(NPIRP_AXIS, size=9.5)
     return figure
 
 
@@ -120,23 +119,8 @@ def silence(shares: pd.DataFrame, about: str) -> Plot:
 
 
 def confusions(counts: pd.DataFrame, about: str) -> Plot:
-    """Clips by label (rows) and prediction. The shade is the share of the row."""
-    values = counts.to_numpy()
-    cell = min(0.42, 11 / max(values.shape))
-    size = max(2.2 + cell * values.shape[1], 5), 1.6 + cell * len(values)
-    figure = _figure(*size, "Confusions", about)
-    axes = figure.add_subplot()
-    shades = np.sqrt(values / np.maximum(values.sum(1, keepdims=True), 1))
-    scale = LinearSegmentedColormap.from_list("counts", ["#f6f7f9", COUNTS])
-    axes.imshow(shades, cmap=scale, vmin=0, vmax=1)
-    for row, column in np.argwhere(values):
-        ink = "white" if shades[row, column] > 0.7 else "0.15"
-        style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(8.5, 27 * cell)}
-        axes.text(column, row, str(values[row, column]), color=ink, **style)
-    names = [shorten(name) for name in counts.columns]
-    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
-    axes.set_yticks(range(len(values)), [shorten(name) for name in counts.index])
-    axes.set(xlabel="Predicted", ylabel="Label")
-    axes.tick_params(labelsize=8.5, length=0)
-    axes.spines[:].set_visible(False)
+    """Clips by label (rows) and prediction."""
+    rows, columns = matrix.cell_inches(counts) * np.array(counts.shape)
+    figure = _figure(max(2.2 + columns, 5), 1.6 + rows, "Confusions", about)
+    matrix.draw(figure.add_subplot(), counts)
     return figure

@@ -1,14 +1,12 @@
-"""The bins, ticks and limits that a survey's plots and its widget share."""
+"""The bins and limits that a survey's plots and its widget share."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Floats
-from .figure import SCALES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,8 +14,10 @@ if TYPE_CHECKING:
 STRONG = 0.5
 """The nPIR from which the thesis counts a feature as influential."""
 BINS = np.linspace(-1, 1, 21)
+BIN_MIDDLES = (BINS[1:] + BINS[:-1]) / 2
 MAX_CLASSES = 50
-COUNTS = "#3b6fb6"
+NPIR_AXIS = "nPIR: how much a feature supports the class"
+NPIRP_AXIS = "nPIRP: that class alone"
 SCORES = {
     "minimum": "Lowest in each patch",
     "maximum": "Highest in each patch",
@@ -25,30 +25,10 @@ SCORES = {
 }
 
 
-def shorten(label: str, length: int = 22) -> str:
-    return label if len(label) <= length else label[: length - 1] + "…"
-
-
-def hz_ticks(middles: Sequence[float], most: int = 8) -> dict[float, str]:
-    """Octaves, by their position in bands, no closer together than `most` would be."""
-    ticks: dict[float, str] = {}
-    for hz in 125 * 2 ** np.arange(11):
-        at = float(np.interp(hz, middles, np.arange(len(middles))))
-        clear = at - max(ticks, default=-np.inf) >= len(middles) / most
-        if middles[0] <= hz <= middles[-1] and clear:
-            ticks[at] = f"{hz // 1000}k" if hz >= 1000 else str(hz)
-    return ticks
-
-
 def peak(profile: Floats) -> int:
     """The highest band or, as features span several, the middle one of equals."""
     top = np.flatnonzero(np.isclose(profile, profile.max(), rtol=1e-6, atol=0))
     return int(top[len(top) // 2])
-
-
-def tint(npir: Floats) -> Floats:
-    """(n, 4) colours, which leave grey quickly so that a small score still shows its sign."""
-    return np.asarray(SCALES["default"]((np.sign(npir) * np.abs(npir) ** 0.5 + 1) / 2))
 
 
 def opacity(counts: Floats) -> Floats:

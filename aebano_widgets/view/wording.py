@@ -1,9 +1,6 @@
 """An explanation in plain words."""
 
-from .protocol import Box, PatchScores
-
-NEUTRAL = 0.05
-"""Influence nearer to zero than this is not worth a claim."""
+from .protocol import SHARED, Box, PatchScores
 
 
 def _probability(p: float) -> str:
@@ -24,7 +21,7 @@ def strongest(patches: list[PatchScores]) -> tuple[PatchScores, int] | None:
         (feature["tint"]["auto"] * patch["p_original"], patch, number)
         for patch in patches
         for number, feature in enumerate(patch["features"], 1)
-        if feature["tint"]["auto"] >= NEUTRAL
+        if feature["tint"]["auto"] >= SHARED["neutral_below"]
     ]
     return max(weighed, key=lambda entry: entry[0])[1:] if weighed else None
 

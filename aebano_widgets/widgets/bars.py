@@ -7,11 +7,10 @@ import bqplot
 import ipywidgets
 import numpy as np
 
-from ..view.protocol import FeatureId, Range, Sheet, Snapshot
-from ..view.tints import tint
+from ..view.colours import NEUTRAL, as_hex, tint
+from ..view.protocol import SHARED, FeatureId, Range, Sheet, Snapshot
 
-# The side margins are those of the canvases (js/src/draw/surface.ts).
-_MARGIN = {"top": 8, "bottom": 8, "left": 48, "right": 8}
+_MARGIN = {"top": 8, "bottom": 8, **SHARED["margins_px"]}
 
 
 class FeatureBars:
@@ -31,7 +30,7 @@ class FeatureBars:
                 selected_style={"stroke": "var(--aw-ink)", "stroke-width": 1.5},
                 unselected_style={"opacity": 0.55},
                 color_mode="group",
-                stroke="#969aa0",
+                stroke=NEUTRAL,
             )
             for _ in range(2)
         ]
@@ -78,8 +77,7 @@ class FeatureBars:
             self._ids[number] = ids
             with mark.hold_sync():
                 mark.x, mark.y = np.array(x), np.array(y)
-                colours = tint(np.array(y or [0.0])).astype(np.uint8)
-                mark.colors = [f"#{colour.tobytes().hex()}" for colour in colours]
+                mark.colors = as_hex(tint(y or [0.0]))
                 # bqplot shares the distance from the first bar to the last evenly among them.
                 mark.padding = 1 - 0.8 * slot * len(x) / (x[-1] - x[0]) if len(x) > 1 else 0
                 # Where there is room, an outline leaves a bar of no height something to click.

@@ -10,7 +10,7 @@ import ipywidgets
 
 from ..errors import SettingError
 from ..view.protocol import Axis
-from .display import mimebundle
+from .display import mimebundle, still_of
 from .explorer import Explorer
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ class Comparison(ipywidgets.VBox):  # type: ignore[misc]
         return f"Comparison({list(self.explorers)})"
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return mimebundle(self, [pane.panel for pane in self.children])
+        return mimebundle(self, lambda: still_of([pane.panel for pane in self.children]))
 
     def _share(self, change: Any) -> None:
         value = getattr(change.owner, change.name)
@@ -111,4 +111,5 @@ class Comparison(ipywidgets.VBox):  # type: ignore[misc]
                     # Only a long recording limits how much may be in view.
                     caps = [s["max_span"] for s in sheets if s["home"] != s["limits"]]
                     most = min(caps, default=limits[1] - limits[0])
-                    pane.panel._axis = Axis(limits=limits, home=home, max_span=most)
+                    least = max(s["min_span"] for s in sheets)
+                    pane.panel._axis = Axis(limits=limits, home=home, min_span=least, max_span=most)

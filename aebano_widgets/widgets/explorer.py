@@ -1,5 +1,6 @@
 """The Explorer: see and hear what a classifier listens to."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,13 +13,13 @@ from ..engine.methods import DEFAULT_METHOD
 from ..errors import SettingError, unknown
 from ..models.classifier import Classifier
 from ..view.protocol import FeatureId
+from ..view.time_axis import fit
 from .bars import FeatureBars
 from .controls import SETTINGS, Controls
-from .display import mimebundle
+from .display import mimebundle, still_of
 from .panel import Panel
 from .playlist import entries
-from .timeline import fit
-from .tree import tree
+from .tree import close_all
 
 
 class _OfPanel(traitlets.TraitType[Any, Any]):
@@ -166,24 +167,22 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             entries(audio, sr=sr, channel=channel, start=start, end=end, tail=self._tail)
         )
 
-    def to_html(self, path: Any = None) -> str:
-        """The current explanation as one offline page, written to `path` if given."""
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """The current explanation as one offline page: written to `path`, or else returned."""
         return self.wait().to_html(path)
 
     def close(self) -> None:
         """Stop the work and the sound, and free every widget. `explanation` can still be read."""
         if getattr(self, "comm", None) is None:
             return
-        parts = list(tree([self.panel, self.bars.figure, self.layout]))
         super().close()
-        for part in parts:
-            part.close()
+        close_all(self.panel, self.bars.figure, self.layout)
 
     def __repr__(self) -> str:
         return f"Explorer({self.explanation!r})" if self.explanation else "Explorer()"
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return mimebundle(self, [self.panel])
+        return mimebundle(self, lambda: still_of([self.panel]))
 
     def _display_(self) -> Panel:
         """marimo runs anywidgets, but neither boxes nor bqplot."""

@@ -14,17 +14,16 @@ import traitlets
 from ..engine import presenting
 from ..engine.explanation import Explanation
 from ..engine.methods import find_method
-from ..engine.perturbations import PERTURBATIONS
 from ..engine.request import Request, resolve
 from ..errors import SettingError
 from ..models.classifier import Classifier
 from ..view import protocol
 from ..view.page import STATIC
 from ..view.protocol import Chosen, FeatureId
+from ..view.time_axis import fit
 from .controls import SETTINGS, Controls
 from .playlist import Entry
 from .session import Session, Wish, describe
-from .timeline import fit
 from .uploads import Uploads
 from .worker import Worker
 
@@ -88,16 +87,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
             engine = clips[0].open(classifier)
             self._sources, self.classifier = clips, engine.classifier
             resolve(engine.prober, cast(Request, {n: controls[n] for n in SETTINGS}))
-            catalog = protocol.Catalog(
-                classifier=self.classifier.name,
-                description=self.classifier.description,
-                labels=self.classifier.labels,
-                methods=presenting.choices(engine.methods()),
-                perturbations=presenting.choices(PERTURBATIONS.values()),
-                clips=self._names(),
-                has_model=True,
-                has_kernel=True,
-            )
+            catalog = presenting.live_catalog(engine, self._names())
         # Checked on their own first, as a widget that fails halfway would leave its comm open.
         checked = Controls(_catalog=catalog, **controls)
         status = protocol.Status(request=0, state="working", message="Explaining…", progress=0)
@@ -223,7 +213,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
     def _page(self) -> bytes:
         if not (e := self._finished()):
             raise SettingError("There is no finished explanation to export yet.")
-        return presenting.to_html(e).encode(errors="replace")
+        return str(e.to_html()).encode()
 
     # From the session.
 

@@ -6,23 +6,21 @@ most urgent thing that is out of date, so the latest request wins without any qu
 
 import logging
 import time
-import uuid
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol
+from typing import NamedTuple
 
-from ..engine import presenting
 from ..engine.explanation import Explanation
 from ..engine.request import Request
 from ..errors import AebanoError
 from ..models.classifier import Classifier
-from ..study.faithfulness import faithfulness, top_cells
-from ..view import protocol
-from ..view.protocol import Chosen, Range, Status
+from ..view.protocol import Chosen, Faithfulness, Range, Status
+from . import answers
 from .playlist import Entry
-from .timeline import Timeline
+from .screen import Outlet, Screen
+from .timeline import Timeline, within
 
 # Patches that come sooner than this came from the cache, and so will the rest.
 _FIRST_PAINT_S = 0.008
@@ -30,19 +28,8 @@ _NEARLY_DONE_S = 0.04
 # The server drops messages that come much faster than this.
 _PAINT_EVERY_S = 0.1
 _PREFETCH_UNDER_S = 1.0
-_STEMS_AHEAD = 12
 
 _log = logging.getLogger("aebano_widgets")
-
-
-class Outlet(Protocol):
-    """Where a session's results go."""
-
-    def publish(self, **traits: Any) -> None: ...
-
-    def publish_scores(self, explanation: Explanation, **traits: Any) -> None: ...
-
-    def send_part(self, key: str, part: protocol.Part) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -61,12 +48,16 @@ class _Run:
     wish: Wish
     patches: range | None = None
     shown: Explanation | None = None
-    stems: dict[str, int] = field(default_factory=dict)
-    """The patch of each key that the browser may ask for."""
     error: Exception | None = None
     done: bool = False
     answered: Chosen = field(default_factory=Chosen)
     to_check: bool = False
+
+
+class _Opened(NamedTuple):
+    source: Entry | Explanation
+    timeline: Timeline
+    screen: Screen
 
 
 class _SupersededError(Exception):
@@ -93,10 +84,7 @@ class Session:
         self._count = 0
         self._explaining: Iterator[None] = iter(())
         self._idling: Iterator[None] | None = None
-        self._opened: tuple[Entry, Timeline] | None = None
-        self._sheet: tuple[object, str] = (None, "")
-        self._sound_of = ""
-        self._sent: set[str] = set()
+        self._opened: _Opened | None = None
         self._quick: bool | None = None
         self._prefetched: set[object] = set()
         self._closed = False
@@ -104,11 +92,11 @@ class Session:
     @property
     def run(self) -> _Run | None:
         """The work on the present wish, unless it has yet to start."""
-        run, wish, timeline = self._run, self.wish, self._timeline
+        run, wish, opened = self._run, self.wish, self._opened
         if not run or run.wish.source is not wish.source or run.wish.request != wish.request:
             return None
-        if timeline and run.patches is not None:
-            wanted = timeline.patches(wish.view)
+        if opened and opened.source is wish.source and run.patches is not None:
+            wanted = opened.timeline.time.patches(wish.view)
             if wanted.start < run.patches.start or wanted.stop > run.patches.stop:
                 return None
         return run
@@ -145,11 +133,8 @@ class Session:
         return True
 
     def send_stems(self, keys: list[str]) -> None:
-        run = self._run
-        for key in keys:
-            if run and run.shown and key in run.stems:
-                self._outlet.send_part(key, protocol.pack_part(*run.shown.parts(run.stems[key])))
-                self._sent.add(key)
+        if self._opened:
+            self._opened.screen.send_stems(keys)
 
     def check(self) -> None:
         """Measure the faithfulness of the present explanation, once it is finished."""
@@ -178,161 +163,114 @@ class Session:
         if self._closed or self.run is not run:
             raise _SupersededError
 
-    @property
-    def _timeline(self) -> Timeline | None:
-        opened = self._opened
-        return opened[1] if opened and opened[0] is self.wish.source else None
-
-    def _status(self, run: _Run, state: str, message: str = "", progress: float = 0) -> Status:
-        return Status(request=run.number, state=state, message=message, progress=progress)
+    def _say(self, run: _Run, state: str, message: str, **traits: object) -> None:
+        status = Status(request=run.number, state=state, message=message, progress=0)
+        self._outlet.publish(_status=status, **traits)
 
     def _fail(self, error: Exception) -> None:
         run = self._run
         assert run
         run.error, run.done = error, True
-        self._outlet.publish(_status=self._status(run, "error", describe(error)), explanation=None)
+        self._say(run, "error", describe(error), explanation=None)
+
+    def _open(self, run: _Run) -> _Opened:
+        source = run.wish.source
+        if not self._opened or self._opened.source is not source:
+            self._opened, self._quick = None, None
+            self._prefetched.clear()
+            stale = "_sheet", "_snapshot", "_sound", "_effect", "_overview", "explanation"
+            self._say(run, "working", "Opening…", **dict.fromkeys(stale))
+            taken = source.take(self._classifier) if isinstance(source, Entry) else source
+            timeline = Timeline(taken)
+            enhance = self._classifier.enhance if self._classifier else None
+            self._opened = _Opened(source, timeline, Screen(self._outlet, timeline, enhance))
+        return self._opened
 
     def _explain(self, run: _Run) -> Iterator[None]:
-        source = run.wish.source
+        source, timeline, screen = self._open(run)
+        run.patches = timeline.time.patches(self.wish.view)
         if isinstance(source, Explanation):
-            return self._show(run, source, None)
-        timeline = self._open(run, source)
-        self._outlet.publish(_status=self._status(run, "working", "Explaining…"))
-        began = time.perf_counter()
-        run.patches, request = timeline.patches(self.wish.view), run.wish.request.copy()
+            result, e = source, within(source, run.patches)
+        else:
+            result = e = yield from self._compute(run, timeline, screen)
+        self._show(run, screen, e)
+        self._outlet.publish(explanation=result)
+        run.done = True
+
+    def _compute(
+        self, run: _Run, timeline: Timeline, screen: Screen
+    ) -> Generator[None, None, Explanation]:
+        """The explanation, painted along the way if it takes a while."""
+        assert run.patches
+        self._say(run, "working", "Explaining…")
+        began, request = time.perf_counter(), run.wish.request.copy()
         if request["coi"] is None:
             request["coi"] = timeline.coi
-
-        seconds, checkpoint = timeline.seconds(run.patches), partial(self._stay_current, run)
-        job = timeline.engine.start(checkpoint=checkpoint, **seconds, **request)
+        job = timeline.start(run.patches, request, partial(self._stay_current, run))
         if run.wish.request["coi"] is None:
             timeline.coi = job.settings.coi
-        if self._sheet[0] != (timeline, run.patches):
-            self._show(run, job.explanation(), timeline)
+        if screen.patches != run.patches:
+            self._show(run, screen, job.explanation())
         started = time.perf_counter()
         due = started + _FIRST_PAINT_S
         for count, _ in enumerate(job, 1):
             now = time.perf_counter()
             # A part is worth painting only if the rest will take a while.
             if now >= due and (now - started) * (len(job) - count) / count > _NEARLY_DONE_S:
-                self._show(run, job.explanation(), timeline)
+                self._show(run, screen, job.explanation())
                 due = time.perf_counter() + _PAINT_EVERY_S
                 yield
         if self._quick is None:
             self._quick = time.perf_counter() - began < _PREFETCH_UNDER_S
-        self._show(run, job.explanation(), timeline)
+        return job.explanation()
 
-    def _open(self, run: _Run, entry: Entry) -> Timeline:
-        if not self._opened or self._opened[0] is not entry:
-            self._opened, self._quick, self._sheet = None, None, (None, "")
-            self._prefetched.clear()
-            blank = dict.fromkeys(["_sheet", "_snapshot", "_sound", "_effect", "_overview"])
-            blank["explanation"] = None
-            self._outlet.publish(_status=self._status(run, "working", "Opening…"), **blank)
-            self._opened = entry, Timeline(entry.take(self._classifier))
-        return self._opened[1]
-
-    def _show(self, run: _Run, e: Explanation, timeline: Timeline | None) -> None:
-        traits: dict[str, Any] = {}
-        if self._sheet[0] != (timeline, run.patches):
-            self._sheet = (timeline, run.patches), uuid.uuid4().hex
-            self._sent.clear()
-            enhance = self._classifier.enhance if self._classifier else None
-            sheet = presenting.sheet(e, self._sheet[1], enhance)
-            traits["_sheet"] = {**sheet, **timeline.axis} if timeline else sheet
-        key, done, total = self._sheet[1], len(e.results), len(e.patches)
-        snapshot = presenting.snapshot(e, key, run.number)
-        if timeline and timeline.long and (done == total or "_sheet" in traits):
-            traits["_overview"] = timeline.overview(e.coi)
-        status = self._status(
-            run, "working", f"Explaining patch {done + 1} of {total}…", done / total
-        )
-        if done == total:
-            status = self._status(run, "ready", progress=1)
-        run.shown, run.stems = e, {p["part"]: p["index"] for p in snapshot["patches"] if p["part"]}
-        self._outlet.publish_scores(e, **traits, _snapshot=snapshot, _status=status)
-        # The sound follows the paint.
-        if done and self._sound_of != key:
-            self._sound_of = key
-            self._outlet.publish(_sound=presenting.sound(e, key))
-        if done == total:
-            self._outlet.publish(explanation=e)
-            run.done = True
+    def _show(self, run: _Run, screen: Screen, e: Explanation) -> None:
+        run.shown = e
+        screen.show(e, run.number)
 
     def _unanswered(self, run: _Run) -> bool:
         """Whether the selection has changed, and lies in patches that are done."""
         chosen, e = self.wish.chosen, run.shown
         if run.error or not e or run.answered == chosen:
             return False
-        if run.done or chosen.top or not e.results:
-            return run.done
-        reached = e.frame_edges_s[e.columns(e.patches[len(e.results) - 1]).stop]
-        if chosen.box:
-            return bool(chosen.box[1] <= reached)
-        return all(patch <= e.results[-1].index for patch, _ in chosen.selected)
+        return run.done or answers.reached(e, chosen)
 
     def _answer(self, run: _Run) -> None:
-        chosen, e = self.wish.chosen, run.shown
-        ask = self._opened[1].engine.effect if self._opened else None
-        assert e
-        try:
-            if chosen.top:
-                cells = top_cells(e, chosen.top)
-            else:
-                cells = e.box(*chosen.box) if chosen.box else e.mask(chosen.selected)
-            answer = presenting.effect(e, run.number, chosen, cells, ask)
-        except AebanoError as error:
-            answer = presenting.no_effect(run.number, chosen, str(error))
-        self._outlet.publish(_effect=answer)
+        assert run.shown
+        assert self._opened
+        chosen, engine = self.wish.chosen, self._opened.timeline.engine
+        self._outlet.publish(_effect=answers.effect(run.shown, run.number, chosen, engine))
         run.answered = chosen
 
     def _check(self, run: _Run) -> None:
-        def publish(message: str, *curves: protocol.Curve) -> None:
-            found = protocol.Faithfulness(request=run.number, message=message, curves=[*curves])
-            self._outlet.publish(_faithfulness=found)
-
         def checkpoint() -> None:
             # The check cannot be resumed, so clicks are served from within it.
             self._stay_current(run)
             self._urgent(run)
 
         assert run.shown
-        publish("Checking…")
-        try:
-            found = faithfulness(run.shown, self._classifier, checkpoint=checkpoint, progress=False)
-        except AebanoError as error:
-            publish(str(error))
-        else:
-            names = {"map": "This map", "loudest": "Loudest first", "random": "Random"}
-            curves = (
-                protocol.Curve(
-                    name=names[name],
-                    deletion=curve.deletion.tolist(),
-                    insertion=curve.insertion.tolist(),
-                    area=curve.area,
-                )
-                for name, curve in found.curves.items()
-            )
-            publish(found.verdict, *curves)
+        waiting = Faithfulness(request=run.number, message="Checking…", curves=[])
+        self._outlet.publish(_faithfulness=waiting)
+        found = answers.check(run.shown, run.number, self._classifier, checkpoint)
+        self._outlet.publish(_faithfulness=found)
         run.to_check = False
 
     def _idle(self, run: _Run) -> Iterator[None]:
         """What can wait: the stems, the scan of a long clip, and the other methods."""
-        for key in run.stems if len(run.stems) <= _STEMS_AHEAD else ():
-            if key not in self._sent:
-                self.send_stems([key])
-                yield
-        timeline, e = self._timeline, run.shown
-        if not (timeline and e and run.patches):
-            return
+        assert self._opened
+        assert run.shown
+        (_, timeline, screen), e = self._opened, run.shown
+        for key in screen.unsent():
+            screen.send_stems([key])
+            yield
         due = 0.0
         while timeline.scan():
             if time.perf_counter() >= due:
-                self._outlet.publish(_overview=timeline.overview(e.coi))
+                self._outlet.publish(_overview=timeline.overview(e))
                 due = time.perf_counter() + 3 * _PAINT_EVERY_S
             yield
-        if timeline.long:
-            self._outlet.publish(_overview=timeline.overview(e.coi))
+        if timeline.time.long:
+            self._outlet.publish(_overview=timeline.overview(e))
         if self._prefetch and self._quick:
             yield from self._other_methods(run, timeline, e)
 
@@ -343,14 +281,14 @@ class Session:
                 raise _SupersededError
 
         assert run.patches
+        assert timeline.engine
         for method in timeline.engine.methods():
             key = method.name, run.patches, e.perturbation
             if method.unavailable or method.depends_on_coi or key in self._prefetched:
                 continue
             request: Request = {**run.wish.request, "method": method.name, "layer": None}
             try:
-                seconds = timeline.seconds(run.patches)
-                for _ in timeline.engine.start(checkpoint=checkpoint, **seconds, **request):
+                for _ in timeline.start(run.patches, request, checkpoint):
                     yield
             except _SupersededError:
                 raise

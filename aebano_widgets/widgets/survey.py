@@ -1,8 +1,7 @@
 """The survey view: charts over every clip, above an Explorer on the one that was picked."""
 
-import base64
 from html import escape
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets
 import traitlets
@@ -11,10 +10,12 @@ from ..engine.methods import find_method
 from ..errors import AebanoError, one_of
 from ..study.survey import Survey
 from ..study.survey.findings import Case
+from ..view.figure import Plot
+from .display import mimebundle
 from .explorer import Explorer
 from .survey_charts import CHARTS, Subject
 from .survey_style import STYLE
-from .tree import tree
+from .tree import close_all
 
 # A feature further in than this is brought into view.
 _FAR_S = 8.0
@@ -27,11 +28,6 @@ def _faint(text: str) -> str:
 
 def _box(kind: Any, children: list[Any], name: str) -> Any:
     return kind(children).add_class(f"aw-survey-{name}")
-
-
-def _close(*widgets: Any) -> None:
-    for part in list(tree(widgets)):
-        part.close()
 
 
 class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
@@ -80,22 +76,14 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
         """Close the Explorer, and free every widget."""
         if getattr(self, "comm", None) is not None:
             self._show(None)
-            parts = self._card, self.layout
             super().close()
-            _close(*parts)
+            close_all(self._card, self.layout)
 
     def __repr__(self) -> str:
         return f"SurveyView({self.survey!r})"
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        # A saved notebook keeps only the picture.
-        picture: Any = self.survey.plot(method=self.method)
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        return {
-            "application/vnd.jupyter.widget-view+json": view,
-            "image/png": base64.b64encode(picture.png(dpi=70)).decode(),
-            "text/plain": repr(self),
-        }
+        return mimebundle(self, lambda: cast(Plot, self.survey.plot(method=self.method)).png(70))
 
     @traitlets.validate("kind", "method", "coi")
     def _check(self, proposal: Any) -> Any:
@@ -134,7 +122,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
             figures, caption = [], str(error)
         earlier, self._chart.children = self._chart.children, figures
         self._caption.value = _faint(caption)
-        _close(*earlier)
+        close_all(*earlier)
 
     def _pick(self, title: str, cases: list[Case]) -> None:
         self._picked.value = f"<b>{escape(title)}</b>"

@@ -23,10 +23,6 @@ def _key(position: float) -> str:
     return repr(float(position)).removesuffix(".0")
 
 
-def as_hex(colours: Floats) -> list[str]:
-    return ["#{:02x}{:02x}{:02x}".format(*c) for c in (colours[:, :3] * 255).round().astype(int)]
-
-
 class Canvas:
     """`picture` is (rows, columns, 4) colours that fill the plot, first row on top."""
 

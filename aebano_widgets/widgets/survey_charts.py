@@ -9,20 +9,21 @@ from matplotlib.colors import to_rgba
 
 from ..study.survey import Survey
 from ..study.survey.findings import Case
-from ..view.figure import OPPOSES, SUPPORTS
+from ..view.colours import ACCENT, OPPOSES, SUPPORTS, as_hex, tint
+from ..view.confusions import shades
+from ..view.labels import hz_ticks, shorten
 from ..view.survey_scales import (
+    BIN_MIDDLES,
     BINS,
-    COUNTS,
+    NPIR_AXIS,
+    NPIRP_AXIS,
     SCORES,
     STRONG,
     busiest,
-    hz_ticks,
     opacity,
     peak,
-    shorten,
-    tint,
 )
-from .survey_canvas import INK, Canvas, Ticks, as_hex
+from .survey_canvas import INK, Canvas, Ticks
 
 _SCORE_TICKS: Ticks = {-1: "-1", -0.5: "-0.5", 0: "0", 0.5: "0.5", 1: "1"}
 _MOST_NUMBERS = 400
@@ -79,7 +80,7 @@ def distributions(s: Subject) -> Chart:
         step = next(step for step in (0.02, 0.05, 0.1, 0.25) if top / step < 6)
         canvas.axis("x", _SCORE_TICKS, "nPIR", grid_lines="none")
         canvas.axis("y", {y: f"{y:.0%}" for y in np.arange(0, top, step).tolist()})
-        colours = as_hex(tint((BINS[1:] + BINS[:-1]) / 2))
+        colours = as_hex(tint(BIN_MIDDLES))
         canvas.boxes(BINS[:-1] + 0.006, BINS[1:] - 0.006, 0, shares, colours)
         return canvas.figure(SCORES[score])
 
@@ -106,8 +107,8 @@ def scatter(s: Subject) -> Chart:
             choose(int(distances.argmin()))
 
     canvas = Canvas((-1.03, 1.03), (-1.08, 1.08), nearest, height=300, left=56)
-    canvas.axis("x", _SCORE_TICKS, "nPIR: how much a feature supports the class")
-    canvas.axis("y", _SCORE_TICKS, "nPIRP: that class alone")
+    canvas.axis("x", _SCORE_TICKS, NPIR_AXIS)
+    canvas.axis("y", _SCORE_TICKS, NPIRP_AXIS)
     if len(points):
         style = {"colors": as_hex(tint(x)), "opacities": opacity(counts), "default_size": 36}
         mark = canvas.points(x, y, **style)
@@ -188,8 +189,8 @@ def confusions(s: Subject) -> Chart:
         title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {counts[row].sum():,})"
         s.pick(title, s.survey.findings.in_confusion(s.method, *pair))
 
-    picture = np.tile(to_rgba(COUNTS), (*counts.shape, 1))
-    picture[..., 3] = 0.05 + 0.6 * np.sqrt(counts / np.maximum(counts.sum(1, keepdims=True), 1))
+    picture = np.tile(to_rgba(ACCENT), (*counts.shape, 1))
+    picture[..., 3] = 0.05 + 0.6 * shades(counts)
     left, cell = _room(labels) + 20, max(16, min(300 // len(labels), 40))
     canvas = Canvas(
         (0, len(predicted)),

@@ -1,5 +1,7 @@
 """The survey view's look. It takes the host's colours, and has light ones where there are none."""
 
+from ..view.colours import ACCENT
+
 STYLE = """<style>
 .aw-survey-card {
   --aw-survey-ink: var(--jp-ui-font-color1, #1c2128);
@@ -22,7 +24,7 @@ STYLE = """<style>
   border: 1px solid var(--aw-survey-line); border-radius: 5px; background: none;
 }
 .aw-survey-row .jupyter-button.jupyter-button.jupyter-button.mod-active {
-  border-color: #3b6fb6; background: #3b6fb629;
+  border-color: ACCENT; background: ACCENT29;
 }
 .aw-survey-row .jupyter-button:focus:not(:focus-visible) { outline: none !important; }
 .aw-survey-chart { overflow: visible; }
@@ -38,4 +40,4 @@ STYLE = """<style>
   fill: var(--aw-survey-faint) !important;
 }
 .aw-survey-chart .mainheading { fill: var(--aw-survey-ink) !important; }
-</style>"""
+</style>""".replace("ACCENT", ACCENT)

@@ -6,11 +6,16 @@ from typing import Any
 import ipywidgets
 
 
-def tree(value: Any) -> Iterator[Any]:
-    """Every widget that `value` holds, itself included."""
+def close_all(*widgets: Any) -> None:
+    """Close those widgets, and every widget that they hold."""
+    for part in list(_tree(widgets)):
+        part.close()
+
+
+def _tree(value: Any) -> Iterator[Any]:
     if isinstance(value, ipywidgets.Widget):
         yield value
         value = [getattr(value, name) for name in value.keys]
     if isinstance(value, dict | list | tuple):
         for child in value.values() if isinstance(value, dict) else value:
-            yield from tree(child)
+            yield from _tree(child)

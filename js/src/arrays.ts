@@ -25,3 +25,13 @@ export function clamp(value: number, low: number, high: number): number {
 export function same(a: unknown, b: unknown): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
 }
+
+/** A function that says whether its argument differs from the last one that it was given. */
+export function novelty(): (value: unknown) => boolean {
+  let last = "";
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
+}

@@ -29,7 +29,7 @@ export class Channel extends EventTarget {
 
   constructor(
     private model: Model,
-    private embedded: Record<string, Part> = {},
+    private embedded: (key: string) => Part | null = () => null,
   ) {
     super();
     model.on("msg:custom", (reply: Reply, buffers: DataView[]) => this.receive(reply, buffers));
@@ -55,8 +55,8 @@ export class Channel extends EventTarget {
   }
 
   part(key: string): Stems | undefined {
-    if (!this.parts.has(key) && key in this.embedded)
-      this.keep(key, decodePart(this.embedded[key]));
+    const stored = !this.parts.has(key) && this.embedded(key);
+    if (stored) this.keep(key, decodePart(stored));
     return this.parts.get(key);
   }
 
@@ -95,8 +95,4 @@ export class Channel extends EventTarget {
   clear(): void {
     this.parts.clear();
   }
-}
-
-export function uniqueId(): string {
-  return `aw-${Math.random().toString(36).slice(2)}`;
 }

@@ -116,3 +116,7 @@ export function drag(
   target.addEventListener("pointerup", finish, done);
   target.addEventListener("pointercancel", finish, done);
 }
+
+export function uniqueId(): string {
+  return `aw-${Math.random().toString(36).slice(2)}`;
+}

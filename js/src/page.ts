@@ -7,9 +7,12 @@ import { mount } from "./view";
 
 interface PageData {
   traits: Record<string, unknown> & { _sheet: Sheet; _snapshot: Snapshot };
-  parts: Record<string, Part>;
   /** Each cell's level when its own feature is perturbed. */
   perturbed: Packed;
+}
+
+function read(id: string): unknown {
+  return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
 
 /** What a kernel would say about a selection, short of the scores, which need the model. */
@@ -40,7 +43,8 @@ function effectOf(scene: Scene, perturbed: Packed, selected: FeatureId[]): Effec
 }
 
 /** The Explorer in an exported page, where a plain object stands in for the kernel. */
-export function page(el: HTMLElement, { traits, parts, perturbed }: PageData): void {
+export function page(el: HTMLElement): void {
+  const { traits, perturbed } = read("data") as PageData;
   const events = new EventTarget();
   const scene = new Scene(traits._sheet, traits._snapshot);
   const model: Model = {
@@ -59,5 +63,5 @@ export function page(el: HTMLElement, { traits, parts, perturbed }: PageData): v
     send() {},
   };
   model.save_changes();
-  mount(el, model, new Channel(model, parts));
+  mount(el, model, new Channel(model, (key) => read(`part-${key}`) as Part | null));
 }

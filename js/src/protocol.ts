@@ -1,5 +1,7 @@
 // What the kernel and the browser say to each other. The Python side is view/protocol.py.
 
+export { default as SHARED } from "../../aebano_widgets/view/shared.json";
+
 /** An array as bytes (base64 in an exported page). Integer samples are multiplied by `scale`. */
 export interface Packed {
   dtype: "uint8" | "int16" | "float32";
@@ -28,6 +30,7 @@ export interface Catalog {
   labels: string[];
   methods: Choice[];
   perturbations: Choice[];
+  most_features: number;
   clips: string[];
   has_model: boolean;
   has_kernel: boolean;
@@ -39,10 +42,11 @@ export interface PatchSpan {
   samples: Range;
 }
 
-/** In seconds: how far the view can go, where it opens, and how wide it can be. */
+/** In seconds: how far the view can go, where it opens, and how narrow and wide it can be. */
 export interface Axis {
   limits: Range;
   home: Range;
+  min_span: number;
   max_span: number;
 }
 

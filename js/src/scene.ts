@@ -25,6 +25,12 @@ export class Scene {
     this.results = new Map(this.snapshot?.patches.map((patch) => [patch.index, patch]));
   }
 
+  /** Whether the sheet holds only a part of the recording that the view can move over. */
+  get partial(): boolean {
+    const { limits, step_s } = this.sheet;
+    return (limits[1] - limits[0]) / step_s > this.frames + 0.5;
+  }
+
   time(column: number): number {
     return this.sheet.start_s + column * this.sheet.step_s;
   }
@@ -79,7 +85,7 @@ export class Scene {
   }
 
   /** Every scored feature of `spans`, with its scores. */
-  features(spans: PatchSpan[] = this.sheet.patches) {
+  features(spans: PatchSpan[]) {
     return spans.flatMap(({ index }) => {
       const patch = this.results.get(index);
       if (!patch) return [];

@@ -1,11 +1,8 @@
 import { same } from "./arrays";
-import type { Box, FeatureId, PatchSpan } from "./protocol";
+import { type Box, type FeatureId, type PatchSpan, SHARED } from "./protocol";
 import type { Listener } from "./sound/listener";
 import type { State, Store } from "./store";
-import { visible } from "./viewport";
-
-/** Influence nearer to zero than this counts as neutral. */
-export const NEUTRAL = 0.05;
+import { inView } from "./viewport";
 
 export function includes(features: FeatureId[], [patch, id]: FeatureId): boolean {
   return features.some((other) => other[0] === patch && other[1] === id);
@@ -56,8 +53,8 @@ export class Selector {
   /** The features in view that support (+1) or oppose (-1) the class. */
   leaning(sign: number): FeatureId[] {
     const { scene, score } = this.store.state;
-    return (scene?.features(scene.within(visible(this.store.state))) ?? [])
-      .filter(({ scores }) => sign * scores.tint[score] >= NEUTRAL)
+    return (scene?.features(inView(this.store.state)) ?? [])
+      .filter(({ scores }) => sign * scores.tint[score] >= SHARED.neutral_below)
       .map(({ id }) => id);
   }
 

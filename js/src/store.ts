@@ -4,7 +4,7 @@ import { Scene } from "./scene";
 
 export type Mode = "original" | "only" | "perturbed";
 
-export interface Theme {
+interface Theme {
   ink: string;
   faint: string;
   line: string;
@@ -149,6 +149,16 @@ export class Store {
       this.timer = 0;
       if (!this.signal.aborted) this.set({});
     }, SETTLE_MS);
+  }
+
+  /** Run something that the user asked for, and show its failure in the widget. */
+  async attempt(action: () => Promise<void>): Promise<void> {
+    try {
+      await action();
+      this.update({ notice: null });
+    } catch (error) {
+      this.update({ notice: { text: (error as Error).message, error: true } });
+    }
   }
 
   private flush(): void {

@@ -1,10 +1,12 @@
 import type { Channel } from "./channel";
 import type { Context } from "./context";
 import { h } from "./dom";
+import { LEFT, RIGHT } from "./draw/surface";
+import { hearBars, keepFocus } from "./notebook";
 import { faithfulness } from "./parts/faithfulness";
 import { help } from "./parts/help";
 import { overview } from "./parts/overview";
-import { canvasBars, hearBars, keepFocus, plot } from "./parts/plot";
+import { canvasBars, plot } from "./parts/plot";
 import { readout } from "./parts/readout";
 import { settings } from "./parts/settings";
 import { spreads, topClasses } from "./parts/side";
@@ -30,6 +32,8 @@ export function mount(el: HTMLElement, model: Model, channel: Channel): () => vo
     "data-lm-suppress-shortcuts": "true",
     keydown: (event: Event) => event.stopPropagation(),
   });
+  root.style.setProperty("--aw-left", `${LEFT}px`);
+  root.style.setProperty("--aw-right", `${RIGHT}px`);
   const context: Context = {
     root,
     store,

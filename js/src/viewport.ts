@@ -1,14 +1,12 @@
 import { clamp } from "./arrays";
-import type { Range } from "./protocol";
+import type { PatchSpan, Range } from "./protocol";
 import type { State, Store } from "./store";
-
-const FEWEST_FRAMES = 12;
 
 function fit({ sheet, axis }: State, [start, end]: Range): Range {
   if (!sheet) return [0, 1];
-  const { limits, max_span } = axis ?? sheet;
+  const { limits, min_span, max_span } = axis ?? sheet;
   const [low, high] = limits;
-  const span = Math.min(Math.max(end - start, FEWEST_FRAMES * sheet.step_s), high - low, max_span);
+  const span = Math.min(Math.max(end - start, min_span), high - low, max_span);
   const from = clamp(start, low, high - span);
   return [from, from + span];
 }
@@ -18,7 +16,11 @@ export function visible(state: State): Range {
   return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
 }
 
-export function show(store: Store, range: Range): void {
+export function inView(state: State): PatchSpan[] {
+  return state.scene?.within(visible(state)) ?? [];
+}
+
+function show(store: Store, range: Range): void {
   const view_range = fit(store.state, range);
   store.slide({ view_range });
   store.onMove(view_range);

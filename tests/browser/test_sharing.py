@@ -62,6 +62,21 @@ def test_the_exported_page_works_offline(page, tmp_path):
     assert not page.errors
 
 
+def test_a_page_longer_than_a_canvas_is_wide(page, tmp_path):
+    e = aw.explain(toy.sound(700, [680.7]), toy.classifier(), sr=toy.SR, method=1, coi=0, k=2)
+    assert e.spectrogram.shape[1] > 65_536
+    e.to_html(tmp_path / "long.html")
+    page.goto((tmp_path / "long.html").as_uri())
+    view = View(page).ready()
+    view.part("moments").get_by_role("button", name="11:21").click()
+    # The view is ten patches wide, around the whistle's.
+    assert sum(view.pixel(0.488, 0.65)) > sum(view.pixel(0.3, 0.65)) + 150
+    view.listen()
+    view.click(0.5, 0.65)
+    assert_played(view.heard(), np.trim_zeros(e.audio([(709, 2)])), tolerance=1e-4)
+    assert not page.errors
+
+
 def test_a_saved_explanation_is_shown_without_its_model(lab):
     lab.run("aw.explain(sound(), classifier(), sr=SR, method=1, coi=0).save('saved.npz')")
     view = lab.show("aw.Explorer(aw.Explanation.load('saved.npz'))")

@@ -139,6 +139,18 @@ def test_files_that_cannot_be_loaded_say_why(e, tmp_path):
             aw.Explanation.load(tmp_path / f"{name}.npz")
 
 
+def test_a_page_is_returned_or_written_and_has_its_limits(e, tmp_path, monkeypatch):
+    named = dataclasses.replace(e, name="鶏 \udce9.wav")
+    assert named.to_html(tmp_path / "page.html") is None
+    assert (tmp_path / "page.html").read_text() == named.to_html()
+    assert "&#40335;" in named.to_html()
+    for limit, cause in ("_MOST_STORED", "many features"), ("_MOST_SAMPLES", "minutes"):
+        monkeypatch.setattr(f"aebano_widgets.engine.export.{limit}", 20_000)
+        with pytest.raises(aw.AebanoError, match=cause):
+            e.to_html(tmp_path / "refused.html")
+    assert not (tmp_path / "refused.html").exists()
+
+
 def test_format_1_opens():
     e = aw.Explanation.load(Path(__file__).parents[1] / "fixtures/explanation-1.npz")
     assert (e.label, e.method, e.perturbation) == ("burst", "time_bands", "mute")

@@ -52,6 +52,13 @@ def test_it_gives_what_explain_gives(make):
     assert make(start=1, **request).wait().to_frame().equals(e.to_frame())
 
 
+def test_a_range_is_the_same_where_frames_are_not_centred(make):
+    frontend = aw.frontends.LibrosaMel(sr=toy.SR, frames=16, center=False, n_mels=64)
+    model = aw.Classifier(lambda x: 1 / (1 + np.exp(-x.mean((1, 2)) / 50)), frontend=frontend)
+    e = make(model=model, start=1.2, end=2).wait()
+    assert e.frame_edges_s[[0, -1]] == pytest.approx([1.056, 2.08])
+
+
 def test_another_class_or_fewer_features_cost_no_model_call(make):
     w = make(method="spectrogram")
     w.wait()
@@ -232,6 +239,17 @@ def test_a_saved_explanation_keeps_its_settings(make):
     w.close()
 
 
+def test_a_long_saved_explanation_is_sent_a_view_at_a_time():
+    e = aw.explain(toy.sound(100, [80.7]), toy.classifier(), sr=toy.SR, method=1, coi=0, k=4)
+    w = aw.Explorer(e, view_range=(80.7, 82.5), selected=[(84, 3)])
+    assert w.wait() is e
+    assert [patch["index"] for patch in w.panel._sheet["patches"]] == [84, 85]
+    assert w.panel._snapshot["patches"][0]["features"][2]["npir"] == e.results[84].npir[2]
+    assert w.panel._overview["moments"][0]["time_s"] == pytest.approx(84.5 * 0.96)
+    assert w.selected == [(84, 3)]
+    w.close()
+
+
 def test_the_mimebundle_has_a_picture_of_the_influence(make):
     w = make()
     w.wait()
@@ -247,7 +265,7 @@ def test_close_frees_widgets_thread_and_clip():
     widgets = set(ipywidgets.widget._instances)
     w = toy.explorer()
     e = w.wait()
-    engine = weakref.ref(w.panel._session._timeline.engine)
+    engine = weakref.ref(w.panel._session._opened.timeline.engine)
     model = hold(w, method="time_bands")
     threading.Timer(0.1, model.open.set).start()
     w.close()

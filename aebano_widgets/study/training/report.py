@@ -83,7 +83,7 @@ class Report:
             str(fit): rows.drop(columns=["fit", "epoch"]).to_numpy(float)
             for fit, rows in self.curves.groupby("fit", sort=False)
         }
-        return training_figure(fits, self.confusion.to_numpy(int), self.labels, self._headline())
+        return training_figure(fits, self.confusion, self._headline())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as JSON."""

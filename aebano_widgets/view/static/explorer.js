@@ -20,6 +20,14 @@ function clamp(value, low, high) {
 function same(a, b) {
   return JSON.stringify(a) === JSON.stringify(b);
 }
+function novelty() {
+  let last = "";
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
+}
 
 // src/channel.ts
 function decodePart({ first, stems, differences }) {
@@ -30,7 +38,7 @@ function decodePart({ first, stems, differences }) {
 var KEPT_SAMPLES = 24e6;
 var ASK_AGAIN_MS = 1500;
 var Channel = class extends EventTarget {
-  constructor(model, embedded = {}) {
+  constructor(model, embedded = () => null) {
     super();
     this.model = model;
     this.embedded = embedded;
@@ -58,8 +66,8 @@ var Channel = class extends EventTarget {
     this.parts.set(key, part);
   }
   part(key) {
-    if (!this.parts.has(key) && key in this.embedded)
-      this.keep(key, decodePart(this.embedded[key]));
+    const stored = !this.parts.has(key) && this.embedded(key);
+    if (stored) this.keep(key, decodePart(stored));
     return this.parts.get(key);
   }
   /** Drop the oldest stems past the memory bound, but none of those in use. */
@@ -95,9 +103,6 @@ var Channel = class extends EventTarget {
     this.parts.clear();
   }
 };
-function uniqueId() {
-  return `aw-${Math.random().toString(36).slice(2)}`;
-}
 
 // src/dom.ts
 function h(spec, attributes = {}, ...children) {
@@ -181,6 +186,478 @@ function drag(down, move, end = () => {
   target.addEventListener("pointerup", finish, done);
   target.addEventListener("pointercancel", finish, done);
 }
+function uniqueId() {
+  return `aw-${Math.random().toString(36).slice(2)}`;
+}
+
+// ../aebano_widgets/view/shared.json
+var shared_default = {
+  colours: { opposes: [213, 94, 0], neutral: [150, 154, 160], supports: [0, 158, 115] },
+  margins_px: { left: 48, right: 8 },
+  neutral_below: 0.05,
+  patches_sent_ahead: 12
+};
+
+// src/shapes.ts
+function trace(map, frames, [first, stop], count) {
+  const bands = map.length / frames;
+  const width = stop - first;
+  const at = (x, y) => x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
+  const shapes = Array.from({ length: count }, () => ({
+    edges: [],
+    columns: [stop, first],
+    rows: [bands, 0],
+    area: 0,
+    anchor: [first, 0]
+  }));
+  const extend = (id, x0, y0, x1, y1) => {
+    const edges = shapes[id - 1]?.edges;
+    if (!edges) return;
+    const n = edges.length;
+    const straight = x0 === x1 ? edges[n - 4] === x0 : edges[n - 3] === y0;
+    if (straight && edges[n - 2] === x0 && edges[n - 1] === y0) edges.splice(n - 2, 2, x1, y1);
+    else edges.push(x0, y0, x1, y1);
+  };
+  for (let y = 0; y <= bands; y++) {
+    for (let x = first; x < stop; x++) {
+      if (at(x, y) === at(x, y - 1)) continue;
+      extend(at(x, y), x, y, x + 1, y);
+      extend(at(x, y - 1), x, y, x + 1, y);
+    }
+  }
+  for (let x = first; x <= stop; x++) {
+    for (let y = 0; y < bands; y++) {
+      if (at(x, y) === at(x - 1, y)) continue;
+      extend(at(x, y), x, y, x, y + 1);
+      extend(at(x - 1, y), x, y, x, y + 1);
+    }
+  }
+  const side = new Uint16Array(bands * width);
+  const largest = new Uint16Array(count);
+  for (let y = 0; y < bands; y++) {
+    for (let x = first; x < stop; x++) {
+      const id = at(x, y);
+      const shape = shapes[id - 1];
+      if (!shape) continue;
+      const i = y * width + x - first;
+      const inner = at(x - 1, y) === id && at(x, y - 1) === id && at(x - 1, y - 1) === id;
+      side[i] = inner ? 1 + Math.min(side[i - 1], side[i - width], side[i - width - 1]) : 1;
+      if (side[i] > largest[id - 1]) {
+        largest[id - 1] = side[i];
+        shape.anchor = [x + 1 - side[i] / 2, y + 1 - side[i] / 2];
+      }
+      shape.area += 1 / side.length;
+      shape.columns[0] = Math.min(shape.columns[0], x);
+      shape.columns[1] = Math.max(shape.columns[1], x + 1);
+      shape.rows[0] = Math.min(shape.rows[0], y);
+      shape.rows[1] = y + 1;
+    }
+  }
+  for (const shape of shapes) {
+    const { columns, rows, area } = shape;
+    const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;
+    if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
+  }
+  return shapes;
+}
+
+// src/scene.ts
+var Scene = class {
+  constructor(sheet, snapshot) {
+    this.sheet = sheet;
+    [this.bands, this.frames] = sheet.levels.shape;
+    this.levels = bytes(sheet.levels);
+    this.snapshot = snapshot?.sheet === sheet.id ? snapshot : null;
+    this.featureMap = this.snapshot ? bytes(this.snapshot.feature_map) : new Uint8Array(this.levels.length);
+    this.results = new Map(this.snapshot?.patches.map((patch) => [patch.index, patch]));
+  }
+  sheet;
+  bands;
+  frames;
+  levels;
+  featureMap;
+  snapshot;
+  results;
+  traced = /* @__PURE__ */ new Map();
+  /** Whether the sheet holds only a part of the recording that the view can move over. */
+  get partial() {
+    const { limits, step_s } = this.sheet;
+    return (limits[1] - limits[0]) / step_s > this.frames + 0.5;
+  }
+  time(column2) {
+    return this.sheet.start_s + column2 * this.sheet.step_s;
+  }
+  column(time2) {
+    return (time2 - this.sheet.start_s) / this.sheet.step_s;
+  }
+  hz(row) {
+    const edges = this.sheet.edges_hz;
+    const below = clamp(Math.floor(row), 0, this.bands - 1);
+    return edges[below] + (row - below) * (edges[below + 1] - edges[below]);
+  }
+  row(hz) {
+    const edges = this.sheet.edges_hz;
+    const below = clamp(
+      edges.findLastIndex((edge) => edge <= hz),
+      0,
+      this.bands - 1
+    );
+    return below + (hz - edges[below]) / (edges[below + 1] - edges[below]);
+  }
+  span(patch) {
+    return this.sheet.patches[patch - this.sheet.patches[0].index];
+  }
+  times({ columns }) {
+    return [this.time(columns[0]), this.time(columns[1])];
+  }
+  spanAt(time2) {
+    const column2 = this.column(time2);
+    return this.sheet.patches.find(({ columns }) => columns[0] <= column2 && column2 < columns[1]);
+  }
+  within([start, end]) {
+    const [first, last] = [this.column(start), this.column(end)];
+    return this.sheet.patches.filter(({ columns }) => columns[1] > first && columns[0] < last);
+  }
+  featureAt(time2, row) {
+    const span = this.spanAt(time2);
+    if (!span || row < 0 || row >= this.bands) return null;
+    const id = this.featureMap[Math.floor(row) * this.frames + Math.floor(this.column(time2))];
+    return id ? [span.index, id] : null;
+  }
+  feature([patch, id]) {
+    return this.results.get(patch)?.features[id - 1];
+  }
+  /** Every scored feature of `spans`, with its scores. */
+  features(spans) {
+    return spans.flatMap(({ index }) => {
+      const patch = this.results.get(index);
+      if (!patch) return [];
+      return patch.features.map((scores, i) => ({
+        id: [index, i + 1],
+        patch,
+        scores
+      }));
+    });
+  }
+  shapes(patch) {
+    const [span, result] = [this.span(patch), this.results.get(patch)];
+    if (!span || !result) return [];
+    const shapes = this.traced.get(patch) ?? trace(this.featureMap, this.frames, span.columns, result.features.length);
+    this.traced.set(patch, shapes);
+    return shapes;
+  }
+  shape([patch, id]) {
+    return this.shapes(patch)[id - 1];
+  }
+};
+
+// src/store.ts
+var CONTROLS = [
+  "method",
+  "coi",
+  "max_features",
+  "perturbation",
+  "k",
+  "clip",
+  "selected",
+  "box",
+  "top",
+  "view_range",
+  "overlay",
+  "opacity",
+  "score",
+  "picture",
+  "group",
+  "title"
+];
+var PUBLISHED = [
+  "catalog",
+  "status",
+  "sheet",
+  "snapshot",
+  "sound",
+  "effect",
+  "overview",
+  "faithfulness",
+  "axis"
+];
+var SELECTION = ["selected", "box", "top"];
+var VIEW = ["view_range", "axis"];
+var SETTLE_MS = 90;
+var Store = class {
+  constructor(model, signal) {
+    this.model = model;
+    this.signal = signal;
+    const local = {
+      scene: null,
+      hover: null,
+      draft: null,
+      mode: "only",
+      scope: "patch",
+      loop: false,
+      boost: false,
+      playback: "stopped",
+      playhead: null,
+      notice: null,
+      theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" }
+    };
+    this.state = local;
+    for (const key of CONTROLS) this.follow(key, key);
+    for (const key of PUBLISHED) this.follow(key, `_${key}`);
+    this.flush();
+  }
+  model;
+  signal;
+  state;
+  watchers = [];
+  changed = /* @__PURE__ */ new Set();
+  unsent = {};
+  timer = 0;
+  /** Told when a gesture here moves the view. */
+  onMove = () => {
+  };
+  follow(key, trait) {
+    const read2 = () => {
+      if (!(key in this.unsent)) this.update({ [key]: this.model.get(trait) ?? null });
+    };
+    read2();
+    this.model.on(`change:${trait}`, read2);
+    this.onClose(() => this.model.off(`change:${trait}`, read2));
+  }
+  onClose(action) {
+    this.signal.addEventListener("abort", action);
+  }
+  /** Run now, and again after each batch of changes that touches one of `keys`. */
+  watch(keys, run) {
+    this.watchers.push({ keys, run });
+    run(this.state);
+  }
+  /** Change this view only. */
+  update(changes) {
+    for (const [key, value] of Object.entries(changes)) {
+      const old = this.state[key];
+      if (old === value || Array.isArray(value) && same(old, value)) continue;
+      Object.assign(this.state, { [key]: value });
+      if (!this.changed.size) queueMicrotask(() => this.flush());
+      this.changed.add(key);
+    }
+  }
+  /** Change controls here and in the kernel. */
+  set(changes) {
+    this.update(changes);
+    const all = { ...this.unsent, ...changes };
+    this.unsent = {};
+    for (const [key, value] of Object.entries(all)) this.model.set(key, value);
+    this.model.save_changes();
+  }
+  /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
+  slide(changes) {
+    this.update(changes);
+    Object.assign(this.unsent, changes);
+    this.timer ||= window.setTimeout(() => {
+      this.timer = 0;
+      if (!this.signal.aborted) this.set({});
+    }, SETTLE_MS);
+  }
+  /** Run something that the user asked for, and show its failure in the widget. */
+  async attempt(action) {
+    try {
+      await action();
+      this.update({ notice: null });
+    } catch (error) {
+      this.update({ notice: { text: error.message, error: true } });
+    }
+  }
+  flush() {
+    const { changed, state } = this;
+    this.changed = /* @__PURE__ */ new Set();
+    if (changed.has("sheet") || changed.has("snapshot")) {
+      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
+      changed.add("scene");
+    }
+    if (this.signal.aborted) return;
+    for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
+  }
+};
+function currentEffect({ effect, scene, selected, box, top }) {
+  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
+  return current ? effect : null;
+}
+
+// src/viewport.ts
+function fit({ sheet, axis }, [start, end]) {
+  if (!sheet) return [0, 1];
+  const { limits, min_span, max_span } = axis ?? sheet;
+  const [low, high] = limits;
+  const span = Math.min(Math.max(end - start, min_span), high - low, max_span);
+  const from = clamp(start, low, high - span);
+  return [from, from + span];
+}
+function visible(state) {
+  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
+}
+function inView(state) {
+  return state.scene?.within(visible(state)) ?? [];
+}
+function show(store, range) {
+  const view_range = fit(store.state, range);
+  store.slide({ view_range });
+  store.onMove(view_range);
+}
+function zoom(store, factor, about) {
+  const [start, end] = visible(store.state);
+  const pivot = about ?? (start + end) / 2;
+  const [low, high] = fit(store.state, [0, (end - start) * factor]);
+  const from = pivot - (pivot - start) * (high - low) / (end - start);
+  show(store, [from, from + high - low]);
+}
+function pan(store, share) {
+  const [start, end] = visible(store.state);
+  centre(store, (start + end) / 2 + share * (end - start));
+}
+function whole(state) {
+  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
+}
+function centre(store, time2) {
+  const [start, end] = visible(store.state);
+  show(store, [time2 - (end - start) / 2, time2 + (end - start) / 2]);
+}
+function reveal(store, [from, to]) {
+  const [start, end] = visible(store.state);
+  if (to <= start || from >= end) centre(store, (from + to) / 2);
+}
+
+// src/draw/surface.ts
+var { left: LEFT, right: RIGHT } = shared_default.margins_px;
+var Frame = class {
+  constructor(fullWidth, height, range, bands) {
+    this.fullWidth = fullWidth;
+    this.height = height;
+    this.range = range;
+    this.bands = bands;
+    this.width = fullWidth - LEFT - RIGHT;
+  }
+  fullWidth;
+  height;
+  range;
+  bands;
+  width;
+  ratio = devicePixelRatio;
+  x(time2) {
+    return LEFT + (time2 - this.range[0]) / (this.range[1] - this.range[0]) * this.width;
+  }
+  time(x) {
+    return this.range[0] + (x - LEFT) / this.width * (this.range[1] - this.range[0]);
+  }
+  y(row) {
+    return this.height * (1 - row / this.bands);
+  }
+  row(y) {
+    return this.bands * (1 - y / this.height);
+  }
+  /** The nearest border between device pixels. */
+  snap(position) {
+    return Math.round(position * this.ratio) / this.ratio;
+  }
+  /** Where those times are, on whole device pixels. */
+  extent([start, end]) {
+    return [this.snap(this.x(start)), this.snap(this.x(end))];
+  }
+  clip(pen) {
+    pen.beginPath();
+    pen.rect(LEFT, 0, this.width, this.height);
+    pen.clip();
+  }
+};
+var Surface = class {
+  constructor(store, name, keys, painter, range = visible) {
+    this.store = store;
+    this.painter = painter;
+    this.range = range;
+    this.canvas = h(`canvas.${name}`, { "aria-hidden": true });
+    const resized = new ResizeObserver(([{ contentRect }]) => {
+      this.size = contentRect;
+      this.paint();
+    });
+    resized.observe(this.canvas);
+    const repaint = () => {
+      this.pending ||= requestAnimationFrame(() => this.paint());
+    };
+    addEventListener("resize", repaint, store);
+    store.watch(["scene", ...VIEW, "theme", ...keys], repaint);
+    store.onClose(() => resized.disconnect());
+  }
+  store;
+  painter;
+  range;
+  canvas;
+  size = { width: 0, height: 0 };
+  pending = 0;
+  get frame() {
+    const { state } = this.store;
+    return new Frame(this.size.width, this.size.height, this.range(state), state.scene?.bands ?? 1);
+  }
+  /** Where a pointer event is, in pixels, seconds and rows. */
+  locate({ clientX, clientY }) {
+    const { left, top } = this.canvas.getBoundingClientRect();
+    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
+    const inside = x >= LEFT && x < LEFT + frame.width;
+    return { x, y, inside, time: frame.time(x), row: frame.row(y) };
+  }
+  /** Call `act` with the time under a press, and under the drag that follows. */
+  onScrub(act) {
+    this.canvas.addEventListener("pointerdown", (down) => {
+      const move = (event) => act(this.locate(event).time);
+      move(down);
+      drag(down, move);
+    });
+  }
+  paint() {
+    cancelAnimationFrame(this.pending);
+    this.pending = 0;
+    const { canvas, frame } = this;
+    const { state } = this.store;
+    const pen = canvas.getContext("2d");
+    if (!pen || frame.width <= 0 || !frame.height) return;
+    const [width, height] = [frame.fullWidth, frame.height].map((n) => Math.round(n * frame.ratio));
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
+    pen.clearRect(0, 0, width, height);
+    if (!state.scene) return;
+    pen.save();
+    pen.scale(frame.ratio, frame.ratio);
+    pen.font = `11px ${state.theme.font}`;
+    pen.textBaseline = "middle";
+    this.painter(pen, frame, state.scene, state);
+    pen.restore();
+  }
+};
+
+// src/notebook.ts
+function hearBars({ root, store, listener }) {
+  let clicked = -Infinity;
+  const note = ({ target }) => {
+    const figure = target instanceof Element ? target.closest(".aw-bars") : null;
+    if (!figure?.closest(".aw-explorer")?.contains(root)) return;
+    listener.prepare();
+    clicked = performance.now();
+  };
+  addEventListener("click", note, { capture: true, signal: store.signal });
+  store.watch(["selected"], ({ selected }) => {
+    if (selected.length && performance.now() - clicked < 3e3) listener.audition();
+    clicked = -Infinity;
+  });
+}
+function keepFocus({ root, store }) {
+  const focus = (event) => {
+    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
+    setTimeout(() => {
+      if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
+      root.querySelector(".aw-plot")?.focus({ preventScroll: true });
+    });
+  };
+  addEventListener("click", focus, { capture: true, signal: store.signal });
+}
 
 // src/format.ts
 function probability(p) {
@@ -228,7 +705,7 @@ function change(before, after) {
 }
 
 // src/parts/faithfulness.ts
-var [WIDTH, HEIGHT, LEFT, TOP] = [220, 96, 36, 8];
+var [WIDTH, HEIGHT, LEFT2, TOP] = [220, 96, 36, 8];
 function chart(curves, kind, title) {
   const peak = Math.max(
     ...curves.flatMap((curve) => [...curve.deletion, ...curve.insertion]),
@@ -237,22 +714,22 @@ function chart(curves, kind, title) {
   const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
   const lines2 = curves.map((curve, nth) => {
     const points = curve[kind].map(
-      (p, i, { length }) => `${LEFT + WIDTH * i / (length - 1)},${TOP + HEIGHT * (1 - p / peak)}`
+      (p, i, { length }) => `${LEFT2 + WIDTH * i / (length - 1)},${TOP + HEIGHT * (1 - p / peak)}`
     );
     return svg("polyline", { points: points.join(" "), class: `aw-curve aw-curve-${nth}` });
   });
-  const picture2 = svg(
+  const picture = svg(
     "svg",
-    { width: LEFT + WIDTH + 16, height: TOP + HEIGHT + 18, role: "img", "aria-label": title },
-    svg("rect", { x: LEFT, y: TOP, width: WIDTH, height: HEIGHT }),
-    text(LEFT - 5, TOP + 4, "end", probability(peak)),
-    text(LEFT - 5, TOP + HEIGHT, "end", "0"),
+    { width: LEFT2 + WIDTH + 16, height: TOP + HEIGHT + 18, role: "img", "aria-label": title },
+    svg("rect", { x: LEFT2, y: TOP, width: WIDTH, height: HEIGHT }),
+    text(LEFT2 - 5, TOP + 4, "end", probability(peak)),
+    text(LEFT2 - 5, TOP + HEIGHT, "end", "0"),
     ...[0, 0.5, 1].map(
-      (x) => text(LEFT + x * WIDTH, TOP + HEIGHT + 14, "middle", percent(x))
+      (x) => text(LEFT2 + x * WIDTH, TOP + HEIGHT + 14, "middle", percent(x))
     ),
     ...lines2.reverse()
   );
-  return h("div.chart", {}, h("div.caption", {}, title), picture2);
+  return h("div.chart", {}, h("div.caption", {}, title), picture);
 }
 function areas(curves) {
   const rows = curves.map(
@@ -315,49 +792,7 @@ function faithfulness({ store, channel, listener }) {
   );
 }
 
-// src/viewport.ts
-var FEWEST_FRAMES = 12;
-function fit({ sheet, axis }, [start, end]) {
-  if (!sheet) return [0, 1];
-  const { limits, max_span } = axis ?? sheet;
-  const [low, high] = limits;
-  const span = Math.min(Math.max(end - start, FEWEST_FRAMES * sheet.step_s), high - low, max_span);
-  const from = clamp(start, low, high - span);
-  return [from, from + span];
-}
-function visible(state) {
-  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
-}
-function show(store, range) {
-  const view_range = fit(store.state, range);
-  store.slide({ view_range });
-  store.onMove(view_range);
-}
-function zoom(store, factor, about) {
-  const [start, end] = visible(store.state);
-  const pivot = about ?? (start + end) / 2;
-  const [low, high] = fit(store.state, [0, (end - start) * factor]);
-  const from = pivot - (pivot - start) * (high - low) / (end - start);
-  show(store, [from, from + high - low]);
-}
-function pan(store, share) {
-  const [start, end] = visible(store.state);
-  centre(store, (start + end) / 2 + share * (end - start));
-}
-function whole(state) {
-  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
-}
-function centre(store, time2) {
-  const [start, end] = visible(store.state);
-  show(store, [time2 - (end - start) / 2, time2 + (end - start) / 2]);
-}
-function reveal(store, [from, to]) {
-  const [start, end] = visible(store.state);
-  if (to <= start || from >= end) centre(store, (from + to) / 2);
-}
-
 // src/selection.ts
-var NEUTRAL = 0.05;
 function includes(features, [patch, id]) {
   return features.some((other) => other[0] === patch && other[1] === id);
 }
@@ -400,7 +835,7 @@ var Selector = class {
   /** The features in view that support (+1) or oppose (-1) the class. */
   leaning(sign) {
     const { scene, score } = this.store.state;
-    return (scene?.features(scene.within(visible(this.store.state))) ?? []).filter(({ scores }) => sign * scores.tint[score] >= NEUTRAL).map(({ id }) => id);
+    return (scene?.features(inView(this.store.state)) ?? []).filter(({ scores }) => sign * scores.tint[score] >= shared_default.neutral_below).map(({ id }) => id);
   }
   box(box) {
     if (!same(box, this.store.state.box)) this.store.set({ selected: [], box, top: null });
@@ -505,7 +940,7 @@ var KEY_HELP = [
 ];
 function followKeys({ store, selector, listener }, area) {
   const { state } = store;
-  const cursor = () => state.hover ?? state.selected.at(-1) ?? state.scene?.features(state.scene.within(visible(state)))[0]?.id;
+  const cursor = () => state.hover ?? state.selected.at(-1) ?? state.scene?.features(inView(state))[0]?.id;
   const moveCursor = (dx, dy) => {
     const [from, { scene }] = [cursor(), state];
     if (!from || !scene) return;
@@ -569,9 +1004,7 @@ function followKeys({ store, selector, listener }, area) {
 }
 
 // src/draw/colours.ts
-var OPPOSES = [213, 94, 0];
-var SUPPORTS = [0, 158, 115];
-var NEUTRAL2 = [150, 154, 160];
+var [OPPOSES, NEUTRAL, SUPPORTS] = Object.values(shared_default.colours);
 var WHITE = [255, 255, 255];
 var NIGHT = [13, 15, 20];
 var FEATURES = [
@@ -606,7 +1039,7 @@ function along(stops, share) {
   return blend(stops[below], stops[below + 1], place2 - below);
 }
 function influenceColour(value) {
-  return blend(NEUTRAL2, value < 0 ? OPPOSES : SUPPORTS, Math.sqrt(Math.abs(value)));
+  return blend(NEUTRAL, value < 0 ? OPPOSES : SUPPORTS, Math.sqrt(Math.abs(value)));
 }
 function featureColour(id) {
   return FEATURES[(id - 1) % FEATURES.length];
@@ -662,7 +1095,7 @@ function swatch(value) {
   return element;
 }
 function verdict(value) {
-  return Math.abs(value) < NEUTRAL ? "Neutral for" : value > 0 ? "Supports" : "Opposes";
+  return Math.abs(value) < shared_default.neutral_below ? "Neutral for" : value > 0 ? "Supports" : "Opposes";
 }
 
 // src/parts/help.ts
@@ -698,373 +1131,6 @@ function help({ store }) {
   );
   return h("details.fold", {}, h("summary", {}, "What the scores mean, and shortcuts"), body);
 }
-
-// src/shapes.ts
-function trace(map, frames, [first, stop], count) {
-  const bands = map.length / frames;
-  const width = stop - first;
-  const at = (x, y) => x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
-  const shapes = Array.from({ length: count }, () => ({
-    edges: [],
-    columns: [stop, first],
-    rows: [bands, 0],
-    area: 0,
-    anchor: [first, 0]
-  }));
-  const extend = (id, x0, y0, x1, y1) => {
-    const edges = shapes[id - 1]?.edges;
-    if (!edges) return;
-    const n = edges.length;
-    const straight = x0 === x1 ? edges[n - 4] === x0 : edges[n - 3] === y0;
-    if (straight && edges[n - 2] === x0 && edges[n - 1] === y0) edges.splice(n - 2, 2, x1, y1);
-    else edges.push(x0, y0, x1, y1);
-  };
-  for (let y = 0; y <= bands; y++) {
-    for (let x = first; x < stop; x++) {
-      if (at(x, y) === at(x, y - 1)) continue;
-      extend(at(x, y), x, y, x + 1, y);
-      extend(at(x, y - 1), x, y, x + 1, y);
-    }
-  }
-  for (let x = first; x <= stop; x++) {
-    for (let y = 0; y < bands; y++) {
-      if (at(x, y) === at(x - 1, y)) continue;
-      extend(at(x, y), x, y, x, y + 1);
-      extend(at(x - 1, y), x, y, x, y + 1);
-    }
-  }
-  const side = new Uint16Array(bands * width);
-  const largest = new Uint16Array(count);
-  for (let y = 0; y < bands; y++) {
-    for (let x = first; x < stop; x++) {
-      const id = at(x, y);
-      const shape = shapes[id - 1];
-      if (!shape) continue;
-      const i = y * width + x - first;
-      const inner = at(x - 1, y) === id && at(x, y - 1) === id && at(x - 1, y - 1) === id;
-      side[i] = inner ? 1 + Math.min(side[i - 1], side[i - width], side[i - width - 1]) : 1;
-      if (side[i] > largest[id - 1]) {
-        largest[id - 1] = side[i];
-        shape.anchor = [x + 1 - side[i] / 2, y + 1 - side[i] / 2];
-      }
-      shape.area += 1 / side.length;
-      shape.columns[0] = Math.min(shape.columns[0], x);
-      shape.columns[1] = Math.max(shape.columns[1], x + 1);
-      shape.rows[0] = Math.min(shape.rows[0], y);
-      shape.rows[1] = y + 1;
-    }
-  }
-  for (const shape of shapes) {
-    const { columns, rows, area } = shape;
-    const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;
-    if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
-  }
-  return shapes;
-}
-
-// src/scene.ts
-var Scene = class {
-  constructor(sheet, snapshot) {
-    this.sheet = sheet;
-    [this.bands, this.frames] = sheet.levels.shape;
-    this.levels = bytes(sheet.levels);
-    this.snapshot = snapshot?.sheet === sheet.id ? snapshot : null;
-    this.featureMap = this.snapshot ? bytes(this.snapshot.feature_map) : new Uint8Array(this.levels.length);
-    this.results = new Map(this.snapshot?.patches.map((patch) => [patch.index, patch]));
-  }
-  sheet;
-  bands;
-  frames;
-  levels;
-  featureMap;
-  snapshot;
-  results;
-  traced = /* @__PURE__ */ new Map();
-  time(column2) {
-    return this.sheet.start_s + column2 * this.sheet.step_s;
-  }
-  column(time2) {
-    return (time2 - this.sheet.start_s) / this.sheet.step_s;
-  }
-  hz(row) {
-    const edges = this.sheet.edges_hz;
-    const below = clamp(Math.floor(row), 0, this.bands - 1);
-    return edges[below] + (row - below) * (edges[below + 1] - edges[below]);
-  }
-  row(hz) {
-    const edges = this.sheet.edges_hz;
-    const below = clamp(
-      edges.findLastIndex((edge) => edge <= hz),
-      0,
-      this.bands - 1
-    );
-    return below + (hz - edges[below]) / (edges[below + 1] - edges[below]);
-  }
-  span(patch) {
-    return this.sheet.patches[patch - this.sheet.patches[0].index];
-  }
-  times({ columns }) {
-    return [this.time(columns[0]), this.time(columns[1])];
-  }
-  spanAt(time2) {
-    const column2 = this.column(time2);
-    return this.sheet.patches.find(({ columns }) => columns[0] <= column2 && column2 < columns[1]);
-  }
-  within([start, end]) {
-    const [first, last] = [this.column(start), this.column(end)];
-    return this.sheet.patches.filter(({ columns }) => columns[1] > first && columns[0] < last);
-  }
-  featureAt(time2, row) {
-    const span = this.spanAt(time2);
-    if (!span || row < 0 || row >= this.bands) return null;
-    const id = this.featureMap[Math.floor(row) * this.frames + Math.floor(this.column(time2))];
-    return id ? [span.index, id] : null;
-  }
-  feature([patch, id]) {
-    return this.results.get(patch)?.features[id - 1];
-  }
-  /** Every scored feature of `spans`, with its scores. */
-  features(spans = this.sheet.patches) {
-    return spans.flatMap(({ index }) => {
-      const patch = this.results.get(index);
-      if (!patch) return [];
-      return patch.features.map((scores, i) => ({
-        id: [index, i + 1],
-        patch,
-        scores
-      }));
-    });
-  }
-  shapes(patch) {
-    const [span, result] = [this.span(patch), this.results.get(patch)];
-    if (!span || !result) return [];
-    const shapes = this.traced.get(patch) ?? trace(this.featureMap, this.frames, span.columns, result.features.length);
-    this.traced.set(patch, shapes);
-    return shapes;
-  }
-  shape([patch, id]) {
-    return this.shapes(patch)[id - 1];
-  }
-};
-
-// src/store.ts
-var CONTROLS = [
-  "method",
-  "coi",
-  "max_features",
-  "perturbation",
-  "k",
-  "clip",
-  "selected",
-  "box",
-  "top",
-  "view_range",
-  "overlay",
-  "opacity",
-  "score",
-  "picture",
-  "group",
-  "title"
-];
-var PUBLISHED = [
-  "catalog",
-  "status",
-  "sheet",
-  "snapshot",
-  "sound",
-  "effect",
-  "overview",
-  "faithfulness",
-  "axis"
-];
-var SELECTION = ["selected", "box", "top"];
-var VIEW = ["view_range", "axis"];
-var SETTLE_MS = 90;
-var Store = class {
-  constructor(model, signal) {
-    this.model = model;
-    this.signal = signal;
-    const local = {
-      scene: null,
-      hover: null,
-      draft: null,
-      mode: "only",
-      scope: "patch",
-      loop: false,
-      boost: false,
-      playback: "stopped",
-      playhead: null,
-      notice: null,
-      theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" }
-    };
-    this.state = local;
-    for (const key of CONTROLS) this.follow(key, key);
-    for (const key of PUBLISHED) this.follow(key, `_${key}`);
-    this.flush();
-  }
-  model;
-  signal;
-  state;
-  watchers = [];
-  changed = /* @__PURE__ */ new Set();
-  unsent = {};
-  timer = 0;
-  /** Told when a gesture here moves the view. */
-  onMove = () => {
-  };
-  follow(key, trait) {
-    const read = () => {
-      if (!(key in this.unsent)) this.update({ [key]: this.model.get(trait) ?? null });
-    };
-    read();
-    this.model.on(`change:${trait}`, read);
-    this.onClose(() => this.model.off(`change:${trait}`, read));
-  }
-  onClose(action) {
-    this.signal.addEventListener("abort", action);
-  }
-  /** Run now, and again after each batch of changes that touches one of `keys`. */
-  watch(keys, run) {
-    this.watchers.push({ keys, run });
-    run(this.state);
-  }
-  /** Change this view only. */
-  update(changes) {
-    for (const [key, value] of Object.entries(changes)) {
-      const old = this.state[key];
-      if (old === value || Array.isArray(value) && same(old, value)) continue;
-      Object.assign(this.state, { [key]: value });
-      if (!this.changed.size) queueMicrotask(() => this.flush());
-      this.changed.add(key);
-    }
-  }
-  /** Change controls here and in the kernel. */
-  set(changes) {
-    this.update(changes);
-    const all = { ...this.unsent, ...changes };
-    this.unsent = {};
-    for (const [key, value] of Object.entries(all)) this.model.set(key, value);
-    this.model.save_changes();
-  }
-  /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
-  slide(changes) {
-    this.update(changes);
-    Object.assign(this.unsent, changes);
-    this.timer ||= window.setTimeout(() => {
-      this.timer = 0;
-      if (!this.signal.aborted) this.set({});
-    }, SETTLE_MS);
-  }
-  flush() {
-    const { changed, state } = this;
-    this.changed = /* @__PURE__ */ new Set();
-    if (changed.has("sheet") || changed.has("snapshot")) {
-      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
-      changed.add("scene");
-    }
-    if (this.signal.aborted) return;
-    for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
-  }
-};
-function currentEffect({ effect, scene, selected, box, top }) {
-  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
-  return current ? effect : null;
-}
-
-// src/draw/surface.ts
-var LEFT2 = 48;
-var RIGHT = 8;
-var Frame = class {
-  constructor(fullWidth, height, range, bands) {
-    this.fullWidth = fullWidth;
-    this.height = height;
-    this.range = range;
-    this.bands = bands;
-    this.width = fullWidth - LEFT2 - RIGHT;
-  }
-  fullWidth;
-  height;
-  range;
-  bands;
-  width;
-  ratio = devicePixelRatio;
-  x(time2) {
-    return LEFT2 + (time2 - this.range[0]) / (this.range[1] - this.range[0]) * this.width;
-  }
-  time(x) {
-    return this.range[0] + (x - LEFT2) / this.width * (this.range[1] - this.range[0]);
-  }
-  y(row) {
-    return this.height * (1 - row / this.bands);
-  }
-  row(y) {
-    return this.bands * (1 - y / this.height);
-  }
-  /** The nearest border between device pixels. */
-  snap(position) {
-    return Math.round(position * this.ratio) / this.ratio;
-  }
-  clip(pen) {
-    pen.beginPath();
-    pen.rect(LEFT2, 0, this.width, this.height);
-    pen.clip();
-  }
-};
-var Surface = class {
-  constructor(store, name, keys, painter, range = visible) {
-    this.store = store;
-    this.painter = painter;
-    this.range = range;
-    this.canvas = h(`canvas.${name}`, { "aria-hidden": true });
-    const resized = new ResizeObserver(([{ contentRect }]) => {
-      this.size = contentRect;
-      this.paint();
-    });
-    resized.observe(this.canvas);
-    const repaint = () => {
-      this.pending ||= requestAnimationFrame(() => this.paint());
-    };
-    addEventListener("resize", repaint, store);
-    store.watch(["scene", ...VIEW, "theme", ...keys], repaint);
-    store.onClose(() => resized.disconnect());
-  }
-  store;
-  painter;
-  range;
-  canvas;
-  size = { width: 0, height: 0 };
-  pending = 0;
-  get frame() {
-    const { state } = this.store;
-    return new Frame(this.size.width, this.size.height, this.range(state), state.scene?.bands ?? 1);
-  }
-  /** Where a pointer event is, in pixels, seconds and rows. */
-  locate({ clientX, clientY }) {
-    const { left, top } = this.canvas.getBoundingClientRect();
-    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
-    const inside = x >= LEFT2 && x < LEFT2 + frame.width;
-    return { x, y, inside, time: frame.time(x), row: frame.row(y) };
-  }
-  paint() {
-    cancelAnimationFrame(this.pending);
-    this.pending = 0;
-    const { canvas, frame } = this;
-    const { state } = this.store;
-    const pen = canvas.getContext("2d");
-    if (!pen || frame.width <= 0 || !frame.height) return;
-    const [width, height] = [frame.fullWidth, frame.height].map((n) => Math.round(n * frame.ratio));
-    if (canvas.width !== width || canvas.height !== height)
-      Object.assign(canvas, { width, height });
-    pen.clearRect(0, 0, width, height);
-    if (!state.scene) return;
-    pen.save();
-    pen.scale(frame.ratio, frame.ratio);
-    pen.font = `11px ${state.theme.font}`;
-    pen.textBaseline = "middle";
-    this.painter(pen, frame, state.scene, state);
-    pen.restore();
-  }
-};
 
 // src/draw/axes.ts
 var TIME_STEPS = [
@@ -1109,7 +1175,7 @@ var HZ_TICKS = [
 function axisLabel(pen, colour, text, y) {
   pen.fillStyle = colour;
   pen.textAlign = "right";
-  pen.fillText(text, LEFT2 - 8, y);
+  pen.fillText(text, LEFT - 8, y);
 }
 function timeAxis(top) {
   return (pen, frame, _scene, { theme }) => {
@@ -1135,25 +1201,21 @@ var frequencyAxis = (pen, frame, scene, { theme }) => {
     if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
     taken.push(y);
     axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
-    pen.fillRect(LEFT2 - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
+    pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
   }
 };
 
 // src/draw/strips.ts
-function extent(frame, scene, span) {
-  const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
-  return [from, to];
-}
 var probabilities = (pen, frame, scene, state) => {
   const { theme } = state;
   axisLabel(pen, theme.faint, "p", frame.height / 2);
   frame.clip(pen);
   const chosen = touched(state);
-  const [first, second] = extent(frame, scene, scene.sheet.patches[0]);
+  const [first, second] = frame.extent(scene.times(scene.sheet.patches[0]));
   const roomy = second - first > 30;
   pen.textAlign = "center";
   for (const span of scene.within(frame.range)) {
-    const [from, to] = extent(frame, scene, span);
+    const [from, to] = frame.extent(scene.times(span));
     const result = scene.results.get(span.index);
     const filled = frame.snap(frame.height * (result?.p_original ?? 0));
     pen.fillStyle = theme.accent;
@@ -1163,7 +1225,7 @@ var probabilities = (pen, frame, scene, state) => {
     pen.fillRect(from + 1, roomy ? 0 : frame.height - filled, to - from - 1, frame.height);
     pen.globalAlpha = 1;
     if (!result || !roomy) continue;
-    const [left, right] = [Math.max(from, LEFT2), Math.min(to, LEFT2 + frame.width)];
+    const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];
     const p = probability(result.p_original);
     const text = [[p, ...result.flags].join(" \xB7 "), p].find(
       (candidate) => pen.measureText(candidate).width < right - left - 4
@@ -1174,7 +1236,7 @@ var probabilities = (pen, frame, scene, state) => {
 };
 function barSlots(frame, scene) {
   return scene.within(frame.range).flatMap((span) => {
-    const [from, to] = extent(frame, scene, span);
+    const [from, to] = frame.extent(scene.times(span));
     const features = scene.features([span]);
     const width = (to - from) / Math.max(features.length + 1, 8);
     const first = (from + to - width * features.length) / 2;
@@ -1186,11 +1248,11 @@ var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
   for (const value of [1, 0, -1]) {
     axisLabel(pen, theme.faint, ["\u22121", "0", "+1"][value + 1], y(value));
     pen.fillStyle = theme.line;
-    pen.fillRect(LEFT2, y(value), frame.width, 1);
+    pen.fillRect(LEFT, y(value), frame.width, 1);
   }
   frame.clip(pen);
   for (const span of scene.within(frame.range)) {
-    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
+    pen.fillRect(frame.extent(scene.times(span))[0], y(1), 1, y(-1) - y(1));
   }
   for (const { id, x, width } of barSlots(frame, scene)) {
     const value = scene.feature(id)?.tint[score] ?? 0;
@@ -1208,17 +1270,17 @@ var overview = (pen, frame, scene, state) => {
   const height = known ? OVERVIEW_HEIGHT : frame.height;
   pen.fillStyle = theme.line;
   pen.globalAlpha = 0.45;
-  pen.fillRect(LEFT2, 0, frame.width, height);
+  pen.fillRect(LEFT, 0, frame.width, height);
   if (known) {
     pen.fillStyle = theme.accent;
     pen.globalAlpha = 0.12;
-    pen.fillRect(LEFT2, 0, frame.width * known.progress, height);
+    pen.fillRect(LEFT, 0, frame.width * known.progress, height);
     pen.globalAlpha = 0.85;
     const peaks = floats(known.peaks);
     const width2 = frame.width / peaks.length;
     pen.beginPath();
     for (const [i, p] of peaks.entries()) {
-      pen.rect(LEFT2 + i * width2, height * (1 - p), Math.max(width2, 1), height * p);
+      pen.rect(LEFT + i * width2, height * (1 - p), Math.max(width2, 1), height * p);
     }
     pen.fill();
     pen.globalAlpha = 1;
@@ -1240,11 +1302,7 @@ var overview = (pen, frame, scene, state) => {
 function overview2({ store }) {
   const surface = new Surface(store, "map", ["overview"], overview, whole);
   surface.canvas.title = "Click or drag to move the view";
-  surface.canvas.addEventListener("pointerdown", (down) => {
-    const move = (event) => centre(store, surface.locate(event).time);
-    move(down);
-    drag(down, move);
-  });
+  surface.onScrub((time2) => centre(store, time2));
   const moments = h("div.moments");
   const element = h("div.overview", {}, moments, surface.canvas);
   store.watch(["overview", ...VIEW, "sheet"], (state) => {
@@ -1252,13 +1310,11 @@ function overview2({ store }) {
     element.classList.toggle("aw-long", state.overview !== null);
     element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
   });
-  let listed = "";
+  const differs = novelty();
   const progress = h("span.faint");
   store.watch(["overview"], ({ overview: known }) => {
     progress.textContent = known && known.progress < 1 ? `${percent(known.progress)} scanned` : "";
-    const listing = JSON.stringify([known?.label, known?.moments]);
-    if (listing === listed) return;
-    listed = listing;
+    if (!differs([known?.label, known?.moments])) return;
     const jumps = (known?.moments ?? []).map(({ time_s, p }) => {
       const jump = button(time(time_s, 0, true), () => centre(store, time_s));
       jump.append(" ", h("span.faint", {}, probability(p)));
@@ -1271,7 +1327,8 @@ function overview2({ store }) {
 }
 
 // src/draw/picture.ts
-var VEILED_ALPHA = 56;
+var VEIL = 956301311;
+var MOST_COLUMNS = 8e3;
 function levelsFor(scene, state) {
   if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
   const effect = state.picture === "perturbed" ? currentEffect(state) : null;
@@ -1286,37 +1343,51 @@ function levelsFor(scene, state) {
   }
   return levels;
 }
-function picture(scene, state) {
-  const { overlay, opacity, score } = state;
+function paint(scene, state, first, stop, step) {
+  const { overlay, opacity, score, top, effect } = state;
   const { bands, frames, featureMap } = scene;
   const levels = levelsFor(scene, state);
-  const image2 = new ImageData(frames, bands);
+  const kept = top && effect?.cells && effect.request === scene.snapshot?.request && bytes(effect.cells);
+  const pixel = (column2) => Math.ceil((clamp(column2, first, stop) - first) / step);
+  const width = pixel(stop);
+  const image2 = new ImageData(width, bands);
   const pixels = new Uint32Array(image2.data.buffer);
   const bare = overlay === "plain" ? PLAIN_RAMP : tintedRamp(NIGHT, 0);
-  for (const { index, columns } of scene.sheet.patches) {
+  for (const { index, columns } of scene.within([scene.time(first), scene.time(stop)])) {
     const features = overlay === "plain" ? [] : scene.results.get(index)?.features ?? [];
     const ramps = features.map(
       ({ tint }, i) => overlay === "features" ? tintedRamp(featureColour(i + 1), opacity) : influenceRamp(tint[score], opacity)
     );
     ramps.unshift(bare);
+    const [left, right] = columns.map(pixel);
     for (let row = 0; row < bands; row++) {
-      const [from, to] = [row * frames, (bands - 1 - row) * frames];
-      for (let x = columns[0]; x < columns[1]; x++) {
-        pixels[to + x] = (ramps[featureMap[from + x]] ?? bare)[levels[from + x]];
+      for (let x = left; x < right; x++) {
+        const cell = row * frames + first + x * step;
+        const colour = (ramps[featureMap[cell]] ?? bare)[levels[cell]];
+        pixels[(bands - 1 - row) * width + x] = kept && !kept[cell] ? colour & VEIL : colour;
       }
     }
   }
-  const { top, effect } = state;
-  if (top && effect?.cells && effect.request === scene.snapshot?.request) {
-    for (const [i, kept] of bytes(effect.cells).entries()) {
-      const at = (bands - 1 - Math.floor(i / frames)) * frames + i % frames;
-      if (!kept) pixels[at] = pixels[at] & 16777215 | VEILED_ALPHA << 24;
-    }
-  }
-  const canvas = new OffscreenCanvas(frames, bands);
+  const canvas = new OffscreenCanvas(width, bands);
   canvas.getContext("2d")?.putImageData(image2, 0, 0);
-  return canvas;
+  return { canvas, first, stop, step };
 }
+var Picture = class {
+  piece = null;
+  forget() {
+    this.piece = null;
+  }
+  covering(range, scene, state) {
+    const [start, end] = range.map((time2) => clamp(scene.column(time2), 0, scene.frames));
+    const step = Math.max(1, Math.ceil((end - start) / MOST_COLUMNS));
+    const { piece } = this;
+    if (piece?.step === step && piece.first <= start && end <= piece.stop) return piece;
+    const margin = step * MOST_COLUMNS / 2;
+    const first = clamp(Math.floor(start - margin), 0, scene.frames - 1);
+    this.piece = paint(scene, state, first, Math.min(Math.ceil(end + margin), scene.frames), step);
+    return this.piece;
+  }
+};
 
 // src/draw/spectrogram.ts
 function outline(pen, frame, scene, shapes, colour, px) {
@@ -1355,41 +1426,42 @@ function badge(pen, text, x, y) {
   pen.textAlign = "center";
   pen.fillText(text, x, y + 0.5);
 }
-function spectrogram(image2) {
+function spectrogram(picture) {
   return (pen, frame, scene, state) => {
     frequencyAxis(pen, frame, scene, state);
     frame.clip(pen);
     pen.fillStyle = css(NIGHT);
-    pen.fillRect(LEFT2, 0, frame.width, frame.height);
-    const [left, right] = [frame.x(scene.time(0)), frame.x(scene.time(scene.frames))];
-    const cell = (right - left) / scene.frames;
+    pen.fillRect(LEFT, 0, frame.width, frame.height);
+    const { canvas, first, step } = picture.covering(frame.range, scene, state);
+    const left = frame.x(scene.time(first));
+    const cell = frame.x(scene.time(first + 1)) - left;
     pen.imageSmoothingEnabled = cell * frame.ratio < 1;
-    pen.drawImage(image2(scene, state), left, 0, right - left, frame.height);
+    pen.drawImage(canvas, left, 0, canvas.width * step * cell, frame.height);
     const spans = scene.within(frame.range);
     if (state.overlay !== "plain" && cell > 0.45) {
       const shapes = spans.flatMap(({ index }) => scene.shapes(index));
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
     for (const span of spans) {
-      const [from, to] = scene.times(span).map((time2) => frame.snap(frame.x(time2)));
+      const [from, to] = frame.extent(scene.times(span));
       if (!scene.results.has(span.index)) {
         pen.fillStyle = css(NIGHT, 0.4);
         pen.fillRect(from, 0, to - from, frame.height);
       }
       pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
-      if (from > LEFT2 + 1) pen.fillRect(from, 0, 1, frame.height);
+      if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
     }
-    const inView = scene.features(spans).map(({ id }) => id);
-    const selected = inView.filter((id) => includes(state.selected, id));
+    const inView2 = scene.features(spans).map(({ id }) => id);
+    const selected = inView2.filter((id) => includes(state.selected, id));
     highlight(pen, frame, scene, selected, cell > 0.45 ? 1.5 : 1);
-    for (const id of state.overlay === "features" ? inView : []) {
+    for (const id of state.overlay === "features" ? inView2 : []) {
       const shape = scene.shape(id);
       if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
-      const y = Math.min(Math.max(frame.y(shape.anchor[1]), 9), frame.height - 9);
+      const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
       badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
-      badge(pen, " Select something to see it perturbed ", LEFT2 + frame.width / 2, 18);
+      badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);
     }
   };
 }
@@ -1420,6 +1492,7 @@ var WIDTH2 = 216;
 var GAP = 18;
 function hoverCard(store, surface) {
   const element = h("div.card", { role: "status", hidden: true });
+  element.style.width = `${WIDTH2}px`;
   let pointer = null;
   const move = () => {
     const { scene, hover } = store.state;
@@ -1458,15 +1531,10 @@ function hoverCard(store, surface) {
 var PICTURE_KEYS = ["scene", "overlay", "opacity", "score", "picture", "effect"];
 function plot(context) {
   const { store, listener, selector } = context;
-  let image2 = null;
   const keys = [...PICTURE_KEYS, ...SELECTION];
-  store.watch(keys, () => {
-    image2 = null;
-  });
-  const painter = spectrogram((scene, state) => {
-    image2 ??= picture(scene, state);
-    return image2;
-  });
+  const picture = new Picture();
+  store.watch(keys, () => picture.forget());
+  const painter = spectrogram(picture);
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
     const { request = 0, finished = false } = scene.snapshot ?? {};
@@ -1486,11 +1554,7 @@ function plot(context) {
   followKeys(context, area);
   const ruler = new Surface(store, "ruler", [], timeAxis(0));
   ruler.canvas.title = "Click or drag to seek";
-  ruler.canvas.addEventListener("pointerdown", (down) => {
-    const seek = (event) => listener.seek(ruler.locate(event).time);
-    seek(down);
-    drag(down, seek);
-  });
+  ruler.onScrub((time2) => listener.seek(time2));
   const strip = new Surface(store, "probabilities", SELECTION, probabilities);
   strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
   strip.canvas.addEventListener("click", (event) => {
@@ -1517,30 +1581,6 @@ function canvasBars({ store, selector }) {
   });
   followWheel(store, canvas, surface);
   return canvas;
-}
-function hearBars({ root, store, listener }) {
-  let clicked = -Infinity;
-  const note = ({ target }) => {
-    const figure = target instanceof Element ? target.closest(".aw-bars") : null;
-    if (!figure?.closest(".aw-explorer")?.contains(root)) return;
-    listener.prepare();
-    clicked = performance.now();
-  };
-  addEventListener("click", note, { capture: true, signal: store.signal });
-  store.watch(["selected"], ({ selected }) => {
-    if (selected.length && performance.now() - clicked < 3e3) listener.audition();
-    clicked = -Infinity;
-  });
-}
-function keepFocus({ root, store }) {
-  const focus = (event) => {
-    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
-    setTimeout(() => {
-      if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
-      root.querySelector(".aw-plot")?.focus({ preventScroll: true });
-    });
-  };
-  addEventListener("click", focus, { capture: true, signal: store.signal });
 }
 
 // src/parts/readout.ts
@@ -1706,7 +1746,7 @@ function settings({ store }) {
   const most = h("input.slider", {
     type: "range",
     min: 2,
-    max: 32,
+    max: store.state.catalog.most_features,
     title: "Each patch is cut into 2 up to this many features; the cut with the widest spread is kept",
     input: () => store.set({ max_features: most.valueAsNumber })
   });
@@ -1733,15 +1773,13 @@ function meter(name, side, share) {
 }
 function topClasses({ store }) {
   const [heading, list] = [h("div.caption"), h("div.classes")];
-  store.watch(["snapshot", "coi", "catalog", "overview"], (state) => {
-    heading.textContent = state.overview ? "Top classes in view" : "Top classes";
+  store.watch(["scene"], ({ scene }) => {
+    heading.textContent = scene?.partial ? "Top classes in view" : "Top classes";
   });
-  let listed = "";
+  const differs = novelty();
   store.watch(["snapshot", "coi", "catalog"], (state) => {
     const top = state.snapshot ? ranked(state).slice(0, 5) : [];
-    const listing = JSON.stringify([top, chosenLabel(state)]);
-    if (listing === listed) return;
-    listed = listing;
+    if (!differs([top, chosenLabel(state)])) return;
     const rows = top.map(
       ({ label, p }) => h(
         "button.class",
@@ -1765,10 +1803,8 @@ function topClasses({ store }) {
 function focused(state) {
   const { scene, selected } = state;
   const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
-  const inView = (scene?.within(visible(state)) ?? []).flatMap(
-    (s) => scene?.results.get(s.index) ?? []
-  );
-  return scene?.results.get(index) ?? inView.sort((a, b) => b.p_original - a.p_original)[0];
+  const shown = inView(state).flatMap((span) => scene?.results.get(span.index) ?? []);
+  return scene?.results.get(index) ?? shown.sort((a, b) => b.p_original - a.p_original)[0];
 }
 function pins({ k, sheet }) {
   if (typeof k !== "number") return { ...k };
@@ -1782,14 +1818,13 @@ function pin(store, patch, k) {
 }
 function spreads({ store }) {
   const element = h("div", { role: "group", "aria-label": "Spread for each k" });
-  let [shown, last] = ["", -1];
+  const differs = novelty();
+  let last = -1;
   store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
     const stay = !touched(state).length && last in pins(state);
     const patch = stay && state.scene?.results.get(last) || focused(state);
     const pinned = patch !== void 0 && patch.index in pins(state);
-    const showing = JSON.stringify([patch?.index, patch?.k, patch?.spreads, pinned]);
-    if (showing === shown) return;
-    shown = showing;
+    if (!differs([patch?.index, patch?.k, patch?.spreads, pinned])) return;
     if (!patch) return fill(element);
     last = patch.index;
     const widest = Math.max(...patch.spreads.map(([, spread2]) => spread2), 1e-9);
@@ -1840,17 +1875,79 @@ function wav({ samples, sr }) {
   return new Blob([...chunks, samples.slice()], { type: "audio/wav" });
 }
 
+// src/parts/export.ts
+function image({ root, store }) {
+  const { theme, sheet, snapshot } = store.state;
+  const find = (name) => root.querySelector(`.aw-${name}`);
+  const strips = ["spectrogram", "ruler", "probabilities"].map(find);
+  const ratio = devicePixelRatio;
+  const top = Math.round(52 * ratio);
+  const height = strips.reduce((sum, strip) => sum + strip.height, top + 10 * ratio);
+  const canvas = new OffscreenCanvas(strips[0].width, height);
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = theme.paper;
+  pen.fillRect(0, 0, canvas.width, height);
+  strips.reduce((y, strip) => {
+    pen.drawImage(strip, 0, y);
+    return y + strip.height;
+  }, top);
+  pen.drawImage(find("marks"), 0, top);
+  pen.scale(ratio, ratio);
+  const room = canvas.width / ratio - LEFT - RIGHT;
+  const title = [sheet?.name, snapshot?.label, snapshot?.method, snapshot?.perturbation];
+  pen.fillStyle = theme.ink;
+  pen.font = `600 14px ${theme.font}`;
+  pen.fillText(title.join(" \xB7 "), LEFT, 22, room);
+  pen.font = `12px ${theme.font}`;
+  pen.fillText(snapshot?.sentence ?? "", LEFT, 41, room);
+  return canvas.convertToBlob();
+}
+function exporter(context) {
+  const { store, listener, channel } = context;
+  const item = (text, ending, make) => button(text, () => {
+    menu2.open = false;
+    summary.focus();
+    store.attempt(async () => {
+      const { sheet, snapshot } = store.state;
+      const stem = `${sheet?.name.replace(/\.\w+$/, "")}-${snapshot?.label}`;
+      const href = URL.createObjectURL(await make());
+      h("a", { href, download: stem.replace(/[^\p{L}\p{N}-]+/gu, "_") + ending() }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 6e4);
+    });
+  });
+  const sound = async () => {
+    const mixed = listener.render();
+    if (!mixed) throw new Error("The sound has not arrived yet. Play it once, then export it.");
+    return wav(mixed);
+  };
+  const page2 = async () => new Blob([await channel.call({ type: "html", id: uniqueId() })], { type: "text/html" });
+  const summary = h("summary.button", {}, "Export");
+  const items = h(
+    "div.options",
+    {},
+    item(
+      "Picture (PNG)",
+      () => ".png",
+      () => image(context)
+    ),
+    item("What you hear (WAV)", () => `-${listener.mode}.wav`, sound),
+    store.state.catalog.has_kernel && item("Interactive page (HTML)", () => ".html", page2)
+  );
+  const menu2 = h("details.menu", {}, summary, items);
+  const dismiss = (event) => {
+    const escaped = event instanceof KeyboardEvent && event.key === "Escape";
+    if (escaped || !event.composedPath().includes(menu2)) menu2.open = false;
+    if (escaped) summary.focus();
+  };
+  menu2.addEventListener("keydown", dismiss);
+  for (const type of ["pointerdown", "focusin"]) {
+    addEventListener(type, dismiss, { capture: true, signal: store.signal });
+  }
+  return menu2;
+}
+
 // src/parts/upload.ts
 var CHUNK_BYTES = 1 << 20;
-var LONGEST_RECORDING_S = 600;
-async function attempt(store, action) {
-  try {
-    await action();
-    store.update({ notice: null });
-  } catch (error) {
-    store.update({ notice: { text: error.message, error: true } });
-  }
-}
 async function send({ store, channel }, file) {
   const { name, size } = file;
   const id = uniqueId();
@@ -1864,7 +1961,7 @@ async function send({ store, channel }, file) {
   } while (offset < size);
 }
 function sendAll(context, files) {
-  return attempt(context.store, async () => {
+  return context.store.attempt(async () => {
     for (const file of files) await send(context, file);
   });
 }
@@ -1892,6 +1989,9 @@ function opener(context) {
   }
   return [button("Open", () => input.click(), "Open audio files, or drop them here"), input];
 }
+
+// src/parts/record.ts
+var LONGEST_RECORDING_S = 600;
 async function microphone() {
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   try {
@@ -1935,82 +2035,11 @@ function recorder(context) {
     if (stop) return stop();
     stop = () => {
     };
-    await attempt(store, record);
+    await store.attempt(record);
     stop = null;
   });
   element.classList.add("aw-record");
   return element;
-}
-
-// src/parts/export.ts
-function image({ root, store }) {
-  const { theme, sheet, snapshot } = store.state;
-  const find = (name) => root.querySelector(`.aw-${name}`);
-  const strips = ["spectrogram", "ruler", "probabilities"].map(find);
-  const ratio = devicePixelRatio;
-  const top = Math.round(52 * ratio);
-  const height = strips.reduce((sum, strip) => sum + strip.height, top + 10 * ratio);
-  const canvas = new OffscreenCanvas(strips[0].width, height);
-  const pen = canvas.getContext("2d");
-  pen.fillStyle = theme.paper;
-  pen.fillRect(0, 0, canvas.width, height);
-  strips.reduce((y, strip) => {
-    pen.drawImage(strip, 0, y);
-    return y + strip.height;
-  }, top);
-  pen.drawImage(find("marks"), 0, top);
-  pen.scale(ratio, ratio);
-  const room = canvas.width / ratio - LEFT2 - RIGHT;
-  const title = [sheet?.name, snapshot?.label, snapshot?.method, snapshot?.perturbation];
-  pen.fillStyle = theme.ink;
-  pen.font = `600 14px ${theme.font}`;
-  pen.fillText(title.join(" \xB7 "), LEFT2, 22, room);
-  pen.font = `12px ${theme.font}`;
-  pen.fillText(snapshot?.sentence ?? "", LEFT2, 41, room);
-  return canvas.convertToBlob();
-}
-function exporter(context) {
-  const { store, listener, channel } = context;
-  const item = (text, ending, make) => button(text, () => {
-    menu2.open = false;
-    summary.focus();
-    attempt(store, async () => {
-      const { sheet, snapshot } = store.state;
-      const stem = `${sheet?.name.replace(/\.\w+$/, "")}-${snapshot?.label}`;
-      const href = URL.createObjectURL(await make());
-      h("a", { href, download: stem.replace(/[^\p{L}\p{N}-]+/gu, "_") + ending() }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 6e4);
-    });
-  });
-  const sound = async () => {
-    const mixed = listener.render();
-    if (!mixed) throw new Error("The sound has not arrived yet. Play it once, then export it.");
-    return wav(mixed);
-  };
-  const page2 = async () => new Blob([await channel.call({ type: "html", id: uniqueId() })], { type: "text/html" });
-  const summary = h("summary.button", {}, "Export");
-  const items = h(
-    "div.options",
-    {},
-    item(
-      "Picture (PNG)",
-      () => ".png",
-      () => image(context)
-    ),
-    item("What you hear (WAV)", () => `-${listener.mode}.wav`, sound),
-    store.state.catalog.has_kernel && item("Interactive page (HTML)", () => ".html", page2)
-  );
-  const menu2 = h("details.menu", {}, summary, items);
-  const dismiss = (event) => {
-    const escaped = event instanceof KeyboardEvent && event.key === "Escape";
-    if (escaped || !event.composedPath().includes(menu2)) menu2.open = false;
-    if (escaped) summary.focus();
-  };
-  menu2.addEventListener("keydown", dismiss);
-  for (const type of ["pointerdown", "focusin"]) {
-    addEventListener(type, dismiss, { capture: true, signal: store.signal });
-  }
-  return menu2;
 }
 
 // src/parts/source.ts
@@ -2192,7 +2221,7 @@ function table({ store, selector }) {
   const build = () => {
     const { scene } = store.state;
     if (!element.open || !scene) return;
-    const rows = scene.features(scene.within(visible(store.state))).map((row) => ({
+    const rows = scene.features(inView(store.state)).map((row) => ({
       ...row,
       box: bounds(scene, row.id),
       area: scene.shape(row.id)?.area ?? 0
@@ -2252,14 +2281,14 @@ function toolbar({ store }) {
   });
   const score = menu(store, "score", { auto: "Auto", npir: "nPIR", log_odds: "Log-odds" });
   score.title = "Auto shows nPIR, and log-odds in patches where the model is saturated";
-  const picture2 = menu(store, "picture", {
+  const picture = menu(store, "picture", {
     original: "Original",
     perturbed: "Perturbed",
     enhanced: "Enhanced"
   });
-  picture2.title = "Perturbed shows what the model was given for the selection";
+  picture.title = "Perturbed shows what the model was given for the selection";
   store.watch(["sheet"], ({ sheet }) => {
-    picture2.options[2].hidden = picture2.options[2].disabled = !sheet?.enhanced;
+    picture.options[2].hidden = picture.options[2].disabled = !sheet?.enhanced;
   });
   return h(
     "div.toolbar",
@@ -2267,7 +2296,7 @@ function toolbar({ store }) {
     overlay,
     field("Opacity", opacity),
     field("Score", score),
-    field("Input", picture2),
+    field("Input", picture),
     group(
       "Zoom",
       iconButton("minus", "Zoom out", () => zoom(store, 2)),
@@ -2530,7 +2559,6 @@ var Player = class {
 
 // src/sound/listener.ts
 var MOST_BOOST_DB = 48;
-var FETCHED_AHEAD = 12;
 var DWELL_MS = 60;
 var FETCH_AFTER_MS = 500;
 var Listener = class {
@@ -2575,8 +2603,8 @@ var Listener = class {
     const { scene } = this.store.state;
     if (!scene?.snapshot?.finished) return;
     this.channel.trim(scene.snapshot.patches.map(({ part }) => part));
-    const spans = scene.within(visible(this.store.state));
-    if (spans.length > FETCHED_AHEAD) return;
+    const spans = inView(this.store.state);
+    if (spans.length > shared_default.patches_sent_ahead) return;
     this.channel.want(spans.flatMap(({ index }) => scene.results.get(index)?.part ?? []));
   }
   /** Ask for one patch's stems, as a click there is likely. */
@@ -2723,7 +2751,7 @@ function onDarkBackground(root) {
   return false;
 }
 function followHost(store, root, fullWidth) {
-  const read = () => {
+  const read2 = () => {
     if (!root.isConnected || store.signal.aborted) return;
     root.classList.toggle("aw-dark", onDarkBackground(root));
     const style = getComputedStyle(root);
@@ -2739,7 +2767,7 @@ function followHost(store, root, fullWidth) {
     if (!same(theme, store.state.theme)) store.update({ theme });
   };
   const readSoon = () => {
-    for (const delay of [0, 400]) setTimeout(read, delay);
+    for (const delay of [0, 400]) setTimeout(read2, delay);
   };
   const attributes = new MutationObserver(readSoon);
   for (const element of [document.documentElement, document.body]) {
@@ -2747,7 +2775,7 @@ function followHost(store, root, fullWidth) {
   }
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", readSoon, store);
   const size = new ResizeObserver(([{ contentRect }]) => {
-    read();
+    read2();
     const narrow = contentRect.width < NARROW_PX;
     if (contentRect.width) requestAnimationFrame(() => root.classList.toggle("aw-narrow", narrow));
   });
@@ -2767,6 +2795,8 @@ function mount(el, model, channel) {
     "data-lm-suppress-shortcuts": "true",
     keydown: (event) => event.stopPropagation()
   });
+  root.style.setProperty("--aw-left", `${LEFT}px`);
+  root.style.setProperty("--aw-right", `${RIGHT}px`);
   const context = {
     root,
     store,
@@ -2799,6 +2829,9 @@ function mount(el, model, channel) {
 }
 
 // src/page.ts
+function read(id) {
+  return JSON.parse(document.getElementById(id)?.textContent ?? "null");
+}
 function effectOf(scene, perturbed, selected) {
   const [levels, changed] = [scene.levels.slice(), bytes(perturbed)];
   for (const { index, columns } of scene.sheet.patches) {
@@ -2824,7 +2857,8 @@ function effectOf(scene, perturbed, selected) {
     message: ""
   };
 }
-function page(el, { traits, parts, perturbed }) {
+function page(el) {
+  const { traits, perturbed } = read("data");
   const events = new EventTarget();
   const scene = new Scene(traits._sheet, traits._snapshot);
   const model = {
@@ -2844,7 +2878,7 @@ function page(el, { traits, parts, perturbed }) {
     }
   };
   model.save_changes();
-  mount(el, model, new Channel(model, parts));
+  mount(el, model, new Channel(model, (key) => read(`part-${key}`)));
 }
 
 // src/index.ts

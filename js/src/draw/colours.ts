@@ -1,9 +1,8 @@
-export type Rgb = [number, number, number];
+import { SHARED } from "../protocol";
 
-// Vermilion and bluish green stay apart for colour-blind readers.
-const OPPOSES: Rgb = [213, 94, 0];
-const SUPPORTS: Rgb = [0, 158, 115];
-const NEUTRAL: Rgb = [150, 154, 160];
+type Rgb = [number, number, number];
+
+const [OPPOSES, NEUTRAL, SUPPORTS] = Object.values(SHARED.colours) as Rgb[];
 const WHITE: Rgb = [255, 255, 255];
 export const NIGHT: Rgb = [13, 15, 20];
 
@@ -28,7 +27,7 @@ const GLOW: Rgb[] = [
   [252, 248, 196],
 ];
 
-export function blend(a: Rgb, b: Rgb, share: number): Rgb {
+function blend(a: Rgb, b: Rgb, share: number): Rgb {
   return a.map((value, i) => value + (b[i] - value) * share) as Rgb;
 }
 

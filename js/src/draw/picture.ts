@@ -1,9 +1,11 @@
-import { bytes } from "../arrays";
+import { bytes, clamp } from "../arrays";
+import type { Range } from "../protocol";
 import type { Scene } from "../scene";
 import { currentEffect, type State } from "../store";
 import { featureColour, influenceRamp, NIGHT, PLAIN_RAMP, tintedRamp } from "./colours";
 
-const VEILED_ALPHA = 56;
+const VEIL = 0x38ffffff;
+const MOST_COLUMNS = 8000;
 
 /** The levels to show: the clip's, the model's enhanced input, or those with the selection perturbed. */
 function levelsFor(scene: Scene, state: State): Uint8Array {
@@ -21,15 +23,27 @@ function levelsFor(scene: Scene, state: State): Uint8Array {
   return levels;
 }
 
-/** The spectrogram under its overlay, one pixel a cell. */
-export function picture(scene: Scene, state: State): OffscreenCanvas {
-  const { overlay, opacity, score } = state;
+/** Every `step`th column from `first` until `stop`, one pixel a cell. */
+interface Piece {
+  canvas: OffscreenCanvas;
+  first: number;
+  stop: number;
+  step: number;
+}
+
+function paint(scene: Scene, state: State, first: number, stop: number, step: number): Piece {
+  const { overlay, opacity, score, top, effect } = state;
   const { bands, frames, featureMap } = scene;
   const levels = levelsFor(scene, state);
-  const image = new ImageData(frames, bands);
+  // The last answer stands in while the slider moves, so that the picture does not flash.
+  const kept =
+    top && effect?.cells && effect.request === scene.snapshot?.request && bytes(effect.cells);
+  const pixel = (column: number) => Math.ceil((clamp(column, first, stop) - first) / step);
+  const width = pixel(stop);
+  const image = new ImageData(width, bands);
   const pixels = new Uint32Array(image.data.buffer);
   const bare = overlay === "plain" ? PLAIN_RAMP : tintedRamp(NIGHT, 0);
-  for (const { index, columns } of scene.sheet.patches) {
+  for (const { index, columns } of scene.within([scene.time(first), scene.time(stop)])) {
     const features = overlay === "plain" ? [] : (scene.results.get(index)?.features ?? []);
     const ramps = features.map(({ tint }, i) =>
       overlay === "features"
@@ -37,22 +51,36 @@ export function picture(scene: Scene, state: State): OffscreenCanvas {
         : influenceRamp(tint[score], opacity),
     );
     ramps.unshift(bare);
+    const [left, right] = columns.map(pixel);
     for (let row = 0; row < bands; row++) {
-      const [from, to] = [row * frames, (bands - 1 - row) * frames];
-      for (let x = columns[0]; x < columns[1]; x++) {
-        pixels[to + x] = (ramps[featureMap[from + x]] ?? bare)[levels[from + x]];
+      for (let x = left; x < right; x++) {
+        const cell = row * frames + first + x * step;
+        const colour = (ramps[featureMap[cell]] ?? bare)[levels[cell]];
+        pixels[(bands - 1 - row) * width + x] = kept && !kept[cell] ? colour & VEIL : colour;
       }
     }
   }
-  // The last answer stands in while the slider moves, so that the picture does not flash.
-  const { top, effect } = state;
-  if (top && effect?.cells && effect.request === scene.snapshot?.request) {
-    for (const [i, kept] of bytes(effect.cells).entries()) {
-      const at = (bands - 1 - Math.floor(i / frames)) * frames + (i % frames);
-      if (!kept) pixels[at] = (pixels[at] & 0xffffff) | (VEILED_ALPHA << 24);
-    }
-  }
-  const canvas = new OffscreenCanvas(frames, bands);
+  const canvas = new OffscreenCanvas(width, bands);
   canvas.getContext("2d")?.putImageData(image, 0, 0);
-  return canvas;
+  return { canvas, first, stop, step };
+}
+
+/** The spectrogram under its overlay, painted around the view: a canvas cannot hold a long one. */
+export class Picture {
+  private piece: Piece | null = null;
+
+  forget(): void {
+    this.piece = null;
+  }
+
+  covering(range: Range, scene: Scene, state: State): Piece {
+    const [start, end] = range.map((time) => clamp(scene.column(time), 0, scene.frames));
+    const step = Math.max(1, Math.ceil((end - start) / MOST_COLUMNS));
+    const { piece } = this;
+    if (piece?.step === step && piece.first <= start && end <= piece.stop) return piece;
+    const margin = (step * MOST_COLUMNS) / 2;
+    const first = clamp(Math.floor(start - margin), 0, scene.frames - 1);
+    this.piece = paint(scene, state, first, Math.min(Math.ceil(end + margin), scene.frames), step);
+    return this.piece;
+  }
 }

@@ -1,10 +1,11 @@
+import { clamp } from "../arrays";
 import type { Box, FeatureId } from "../protocol";
 import type { Scene } from "../scene";
 import { hasSelection, includes } from "../selection";
 import type { Shape } from "../shapes";
-import type { State } from "../store";
 import { frequencyAxis } from "./axes";
 import { css, NIGHT } from "./colours";
+import type { Picture } from "./picture";
 import { type Frame, LEFT, type Painter } from "./surface";
 
 type Pen = CanvasRenderingContext2D;
@@ -58,16 +59,17 @@ function badge(pen: Pen, text: string, x: number, y: number): void {
 }
 
 /** The spectrogram with its overlay, outlines, patch borders and selection. */
-export function spectrogram(image: (scene: Scene, state: State) => OffscreenCanvas): Painter {
+export function spectrogram(picture: Picture): Painter {
   return (pen, frame, scene, state) => {
     frequencyAxis(pen, frame, scene, state);
     frame.clip(pen);
     pen.fillStyle = css(NIGHT);
     pen.fillRect(LEFT, 0, frame.width, frame.height);
-    const [left, right] = [frame.x(scene.time(0)), frame.x(scene.time(scene.frames))];
-    const cell = (right - left) / scene.frames;
+    const { canvas, first, step } = picture.covering(frame.range, scene, state);
+    const left = frame.x(scene.time(first));
+    const cell = frame.x(scene.time(first + 1)) - left;
     pen.imageSmoothingEnabled = cell * frame.ratio < 1;
-    pen.drawImage(image(scene, state), left, 0, right - left, frame.height);
+    pen.drawImage(canvas, left, 0, canvas.width * step * cell, frame.height);
 
     const spans = scene.within(frame.range);
     // Zoomed far out, outlines would hide the very cells that they surround.
@@ -76,7 +78,7 @@ export function spectrogram(image: (scene: Scene, state: State) => OffscreenCanv
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
     for (const span of spans) {
-      const [from, to] = scene.times(span).map((time) => frame.snap(frame.x(time)));
+      const [from, to] = frame.extent(scene.times(span));
       if (!scene.results.has(span.index)) {
         pen.fillStyle = css(NIGHT, 0.4);
         pen.fillRect(from, 0, to - from, frame.height);
@@ -90,7 +92,7 @@ export function spectrogram(image: (scene: Scene, state: State) => OffscreenCanv
     for (const id of state.overlay === "features" ? inView : []) {
       const shape = scene.shape(id);
       if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
-      const y = Math.min(Math.max(frame.y(shape.anchor[1]), 9), frame.height - 9);
+      const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
       badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {

@@ -1,6 +1,6 @@
 import { floats } from "../arrays";
 import * as format from "../format";
-import type { FeatureId, PatchSpan } from "../protocol";
+import type { FeatureId } from "../protocol";
 import type { Scene } from "../scene";
 import { includes, touched } from "../selection";
 import { visible } from "../viewport";
@@ -8,22 +8,17 @@ import { axisLabel, timeAxis } from "./axes";
 import { css, influenceColour } from "./colours";
 import { type Frame, LEFT, type Painter } from "./surface";
 
-function extent(frame: Frame, scene: Scene, span: PatchSpan): [number, number] {
-  const [from, to] = scene.times(span).map((time) => frame.snap(frame.x(time)));
-  return [from, to];
-}
-
 /** p(class) in each patch, with a word where the patch needs care. */
 export const probabilities: Painter = (pen, frame, scene, state) => {
   const { theme } = state;
   axisLabel(pen, theme.faint, "p", frame.height / 2);
   frame.clip(pen);
   const chosen = touched(state);
-  const [first, second] = extent(frame, scene, scene.sheet.patches[0]);
+  const [first, second] = frame.extent(scene.times(scene.sheet.patches[0]));
   const roomy = second - first > 30;
   pen.textAlign = "center";
   for (const span of scene.within(frame.range)) {
-    const [from, to] = extent(frame, scene, span);
+    const [from, to] = frame.extent(scene.times(span));
     const result = scene.results.get(span.index);
     const filled = frame.snap(frame.height * (result?.p_original ?? 0));
     pen.fillStyle = theme.accent;
@@ -50,7 +45,7 @@ export function barSlots(
   scene: Scene,
 ): { id: FeatureId; x: number; width: number }[] {
   return scene.within(frame.range).flatMap((span) => {
-    const [from, to] = extent(frame, scene, span);
+    const [from, to] = frame.extent(scene.times(span));
     const features = scene.features([span]);
     const width = (to - from) / Math.max(features.length + 1, 8);
     const first = (from + to - width * features.length) / 2;
@@ -68,7 +63,7 @@ export const bars: Painter = (pen, frame, scene, { theme, score, selected, hover
   }
   frame.clip(pen);
   for (const span of scene.within(frame.range)) {
-    pen.fillRect(extent(frame, scene, span)[0], y(1), 1, y(-1) - y(1));
+    pen.fillRect(frame.extent(scene.times(span))[0], y(1), 1, y(-1) - y(1));
   }
   for (const { id, x, width } of barSlots(frame, scene)) {
     const value = scene.feature(id)?.tint[score] ?? 0;

@@ -1,12 +1,11 @@
-import { h } from "../dom";
-import type { Range } from "../protocol";
+import { drag, h } from "../dom";
+import { type Range, SHARED } from "../protocol";
 import type { Scene } from "../scene";
 import { type Key, type State, type Store, VIEW } from "../store";
 import { visible } from "../viewport";
 
-/** Room for the axis, the same in every strip and in the bqplot figure (widgets/bars.py). */
-export const LEFT = 48;
-export const RIGHT = 8;
+/** Room for the axis, the same in every strip and in the bqplot figure. */
+export const { left: LEFT, right: RIGHT } = SHARED.margins_px;
 
 /** Maps seconds and rows to CSS pixels for a strip of the given size. */
 export class Frame {
@@ -41,6 +40,11 @@ export class Frame {
   /** The nearest border between device pixels. */
   snap(position: number): number {
     return Math.round(position * this.ratio) / this.ratio;
+  }
+
+  /** Where those times are, on whole device pixels. */
+  extent([start, end]: Range): Range {
+    return [this.snap(this.x(start)), this.snap(this.x(end))];
   }
 
   clip(pen: CanvasRenderingContext2D): void {
@@ -96,6 +100,15 @@ export class Surface {
     const [x, y, frame] = [clientX - left, clientY - top, this.frame];
     const inside = x >= LEFT && x < LEFT + frame.width;
     return { x, y, inside, time: frame.time(x), row: frame.row(y) };
+  }
+
+  /** Call `act` with the time under a press, and under the drag that follows. */
+  onScrub(act: (time: number) => void): void {
+    this.canvas.addEventListener("pointerdown", (down) => {
+      const move = (event: PointerEvent) => act(this.locate(event).time);
+      move(down);
+      drag(down, move);
+    });
   }
 
   private paint(): void {

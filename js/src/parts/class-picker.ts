@@ -1,6 +1,5 @@
 import { clamp } from "../arrays";
-import { uniqueId } from "../channel";
-import { fill, h } from "../dom";
+import { fill, h, uniqueId } from "../dom";
 import * as format from "../format";
 import type { State, Store } from "../store";
 

@@ -1,9 +1,7 @@
-import { uniqueId } from "../channel";
 import type { Context } from "../context";
-import { button, h } from "../dom";
+import { button, h, uniqueId } from "../dom";
 import { LEFT, RIGHT } from "../draw/surface";
 import { wav } from "../sound/wav";
-import { attempt } from "./upload";
 
 /** The strips as they are on screen, under a title. */
 function image({ root, store }: Context): Promise<Blob> {
@@ -39,7 +37,7 @@ export function exporter(context: Context): HTMLElement {
     button(text, () => {
       menu.open = false;
       summary.focus();
-      attempt(store, async () => {
+      store.attempt(async () => {
         const { sheet, snapshot } = store.state;
         const stem = `${sheet?.name.replace(/\.\w+$/, "")}-${snapshot?.label}`;
         const href = URL.createObjectURL(await make());

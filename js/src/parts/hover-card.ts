@@ -11,6 +11,7 @@ const GAP = 18;
 /** The scores of the hovered feature, beside the pointer or, for the keyboard, beside the feature. */
 export function hoverCard(store: Store, surface: Surface) {
   const element = h("div.card", { role: "status", hidden: true });
+  element.style.width = `${WIDTH}px`;
   let pointer: { x: number; y: number } | null = null;
 
   const move = () => {

@@ -3,7 +3,7 @@ import type { Context } from "../context";
 import { bounds } from "../format";
 import type { FeatureId } from "../protocol";
 import { adds } from "../selection";
-import { pan, reveal, visible, zoom } from "../viewport";
+import { inView, pan, reveal, visible, zoom } from "../viewport";
 import { cellBox } from "./pointer";
 
 const ARROWS: Record<string, [number, number]> = {
@@ -30,9 +30,7 @@ export const KEY_HELP = [
 export function followKeys({ store, selector, listener }: Context, area: HTMLElement): void {
   const { state } = store;
   const cursor = (): FeatureId | undefined =>
-    state.hover ??
-    state.selected.at(-1) ??
-    state.scene?.features(state.scene.within(visible(state)))[0]?.id;
+    state.hover ?? state.selected.at(-1) ?? state.scene?.features(inView(state))[0]?.id;
 
   const moveCursor = (dx: number, dy: number) => {
     const [from, { scene }] = [cursor(), state];

@@ -1,5 +1,6 @@
+import { novelty } from "../arrays";
 import type { Context } from "../context";
-import { button, drag, fill, h } from "../dom";
+import { button, fill, h } from "../dom";
 import { overview as paint } from "../draw/strips";
 import { Surface } from "../draw/surface";
 import * as format from "../format";
@@ -10,11 +11,7 @@ import { centre, visible, whole } from "../viewport";
 export function overview({ store }: Context): HTMLElement {
   const surface = new Surface(store, "map", ["overview"], paint, whole);
   surface.canvas.title = "Click or drag to move the view";
-  surface.canvas.addEventListener("pointerdown", (down) => {
-    const move = (event: PointerEvent) => centre(store, surface.locate(event).time);
-    move(down);
-    drag(down, move);
-  });
+  surface.onScrub((time) => centre(store, time));
   const moments = h("div.moments");
   const element = h("div.overview", {}, moments, surface.canvas);
 
@@ -23,15 +20,13 @@ export function overview({ store }: Context): HTMLElement {
     element.classList.toggle("aw-long", state.overview !== null);
     element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
   });
-  let listed = "";
+  const differs = novelty();
   const progress = h("span.faint");
   store.watch(["overview"], ({ overview: known }) => {
     progress.textContent =
       known && known.progress < 1 ? `${format.percent(known.progress)} scanned` : "";
     // Rebuilding the buttons at each step of the scan would swallow clicks on them.
-    const listing = JSON.stringify([known?.label, known?.moments]);
-    if (listing === listed) return;
-    listed = listing;
+    if (!differs([known?.label, known?.moments])) return;
     const jumps = (known?.moments ?? []).map(({ time_s, p }) => {
       const jump = button(format.time(time_s, 0, true), () => centre(store, time_s));
       jump.append(" ", h("span.faint", {}, format.probability(p)));

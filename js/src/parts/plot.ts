@@ -1,7 +1,7 @@
 import type { Context } from "../context";
-import { drag, h } from "../dom";
+import { h } from "../dom";
 import { timeAxis } from "../draw/axes";
-import { picture } from "../draw/picture";
+import { Picture } from "../draw/picture";
 import { marks, spectrogram } from "../draw/spectrogram";
 import { barSlots, bars, probabilities } from "../draw/strips";
 import { Surface } from "../draw/surface";
@@ -16,15 +16,10 @@ const PICTURE_KEYS: Key[] = ["scene", "overlay", "opacity", "score", "picture", 
 /** The spectrogram, its time axis and the strip of probabilities. */
 export function plot(context: Context): HTMLElement {
   const { store, listener, selector } = context;
-  let image: OffscreenCanvas | null = null;
   const keys: Key[] = [...PICTURE_KEYS, ...SELECTION];
-  store.watch(keys, () => {
-    image = null;
-  });
-  const painter = spectrogram((scene, state) => {
-    image ??= picture(scene, state);
-    return image;
-  });
+  const picture = new Picture();
+  store.watch(keys, () => picture.forget());
+  const painter = spectrogram(picture);
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
     // Says what has been painted, for tests and benchmarks.
@@ -46,11 +41,7 @@ export function plot(context: Context): HTMLElement {
 
   const ruler = new Surface(store, "ruler", [], timeAxis(0));
   ruler.canvas.title = "Click or drag to seek";
-  ruler.canvas.addEventListener("pointerdown", (down) => {
-    const seek = (event: PointerEvent) => listener.seek(ruler.locate(event).time);
-    seek(down);
-    drag(down, seek);
-  });
+  ruler.onScrub((time) => listener.seek(time));
 
   const strip = new Surface(store, "probabilities", SELECTION, probabilities);
   strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
@@ -81,33 +72,4 @@ export function canvasBars({ store, selector }: Context): HTMLElement {
   });
   followWheel(store, canvas, surface);
   return canvas;
-}
-
-/** A click on a bqplot bar reaches the selection through the kernel; play it when it does. */
-export function hearBars({ root, store, listener }: Context): void {
-  let clicked = -Infinity;
-  const note = ({ target }: Event) => {
-    const figure = target instanceof Element ? target.closest(".aw-bars") : null;
-    if (!figure?.closest(".aw-explorer")?.contains(root)) return;
-    listener.prepare();
-    clicked = performance.now();
-  };
-  addEventListener("click", note, { capture: true, signal: store.signal });
-  store.watch(["selected"], ({ selected }) => {
-    if (selected.length && performance.now() - clicked < 3000) listener.audition();
-    clicked = -Infinity;
-  });
-}
-
-/** A click on something that cannot take the focus would leave the next key to the notebook. */
-export function keepFocus({ root, store }: Context): void {
-  const focus = (event: Event) => {
-    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
-    setTimeout(() => {
-      // Clearing the selection disables the very button that did it.
-      if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
-      root.querySelector<HTMLElement>(".aw-plot")?.focus({ preventScroll: true });
-    });
-  };
-  addEventListener("click", focus, { capture: true, signal: store.signal });
 }

@@ -1,8 +1,7 @@
 import { h } from "../dom";
 import { css, influenceColour } from "../draw/colours";
 import * as format from "../format";
-import type { Change, PatchScores } from "../protocol";
-import { NEUTRAL } from "../selection";
+import { type Change, type PatchScores, SHARED } from "../protocol";
 
 export const MEANINGS = {
   p: "The class's probability before and after perturbing.",
@@ -38,5 +37,9 @@ export function swatch(value: number): HTMLElement {
 }
 
 export function verdict(value: number): string {
-  return Math.abs(value) < NEUTRAL ? "Neutral for" : value > 0 ? "Supports" : "Opposes";
+  return Math.abs(value) < SHARED.neutral_below
+    ? "Neutral for"
+    : value > 0
+      ? "Supports"
+      : "Opposes";
 }

@@ -30,7 +30,7 @@ export function settings({ store }: Context): HTMLElement {
   const most = h("input.slider", {
     type: "range",
     min: 2,
-    max: 32,
+    max: store.state.catalog.most_features,
     title:
       "Each patch is cut into 2 up to this many features; the cut with the widest spread is kept",
     input: () => store.set({ max_features: most.valueAsNumber }),

@@ -1,10 +1,11 @@
+import { novelty } from "../arrays";
 import type { Context } from "../context";
 import { button, fill, h } from "../dom";
 import * as format from "../format";
 import type { PatchScores } from "../protocol";
 import { touched } from "../selection";
 import { SELECTION, type State, type Store, VIEW } from "../store";
-import { visible } from "../viewport";
+import { inView } from "../viewport";
 import { chosenLabel, ranked } from "./class-picker";
 
 function meter(name: string, side: "width" | "height", share: number): HTMLElement {
@@ -16,15 +17,13 @@ function meter(name: string, side: "width" | "height", share: number): HTMLEleme
 /** The five likeliest classes; a click explains one. */
 export function topClasses({ store }: Context): HTMLElement {
   const [heading, list] = [h("div.caption"), h("div.classes")];
-  store.watch(["snapshot", "coi", "catalog", "overview"], (state) => {
-    heading.textContent = state.overview ? "Top classes in view" : "Top classes";
+  store.watch(["scene"], ({ scene }) => {
+    heading.textContent = scene?.partial ? "Top classes in view" : "Top classes";
   });
-  let listed = "";
+  const differs = novelty();
   store.watch(["snapshot", "coi", "catalog"], (state) => {
     const top = state.snapshot ? ranked(state).slice(0, 5) : [];
-    const listing = JSON.stringify([top, chosenLabel(state)]);
-    if (listing === listed) return;
-    listed = listing;
+    if (!differs([top, chosenLabel(state)])) return;
     const rows = top.map(({ label, p }) =>
       h(
         "button.class",
@@ -50,10 +49,8 @@ export function topClasses({ store }: Context): HTMLElement {
 function focused(state: State): PatchScores | undefined {
   const { scene, selected } = state;
   const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
-  const inView = (scene?.within(visible(state)) ?? []).flatMap(
-    (s) => scene?.results.get(s.index) ?? [],
-  );
-  return scene?.results.get(index) ?? inView.sort((a, b) => b.p_original - a.p_original)[0];
+  const shown = inView(state).flatMap((span) => scene?.results.get(span.index) ?? []);
+  return scene?.results.get(index) ?? shown.sort((a, b) => b.p_original - a.p_original)[0];
 }
 
 function pins({ k, sheet }: State): Record<string, number> {
@@ -71,15 +68,14 @@ function pin(store: Store, patch: number, k: number | null): void {
 /** One patch's spread of nPIR for every k; a click pins that k. */
 export function spreads({ store }: Context): HTMLElement {
   const element = h("div", { role: "group", "aria-label": "Spread for each k" });
-  let [shown, last] = ["", -1];
+  const differs = novelty();
+  let last = -1;
   store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
     // Pinning drops the selection that led here, and the panel should stay on its patch.
     const stay = !touched(state).length && last in pins(state);
     const patch = (stay && state.scene?.results.get(last)) || focused(state);
     const pinned = patch !== undefined && patch.index in pins(state);
-    const showing = JSON.stringify([patch?.index, patch?.k, patch?.spreads, pinned]);
-    if (showing === shown) return;
-    shown = showing;
+    if (!differs([patch?.index, patch?.k, patch?.spreads, pinned])) return;
     if (!patch) return fill(element);
     last = patch.index;
     const widest = Math.max(...patch.spreads.map(([, spread]) => spread), 1e-9);

@@ -2,7 +2,8 @@ import type { Context } from "../context";
 import { fill, h, iconButton } from "../dom";
 import * as format from "../format";
 import { exporter } from "./export";
-import { opener, recorder } from "./upload";
+import { recorder } from "./record";
+import { opener } from "./upload";
 
 /** The clip and the classifier, and the ways in and out. */
 export function source(context: Context): HTMLElement {

@@ -5,7 +5,7 @@ import type { Box, FeatureId } from "../protocol";
 import type { Scene } from "../scene";
 import { adds, includes } from "../selection";
 import { VIEW } from "../store";
-import { visible } from "../viewport";
+import { inView } from "../viewport";
 import { MEANINGS, swatch } from "./scores";
 
 type Row = ReturnType<Scene["features"]>[number] & { box: Box; area: number };
@@ -115,7 +115,7 @@ export function table({ store, selector }: Context): HTMLElement {
     const { scene } = store.state;
     if (!element.open || !scene) return;
     const rows = scene
-      .features(scene.within(visible(store.state)))
+      .features(inView(store.state))
       .map((row) => ({
         ...row,
         box: format.bounds(scene, row.id),

@@ -1,24 +1,11 @@
-import { uniqueId } from "../channel";
 import type { Context } from "../context";
-import { button, h, press } from "../dom";
+import { button, h, uniqueId } from "../dom";
 import * as format from "../format";
-import type { Store } from "../store";
 
 // A message of about 10 MB closes the websocket.
 const CHUNK_BYTES = 1 << 20;
-const LONGEST_RECORDING_S = 600;
 
-/** Run something that the user asked for, and show its failure in the widget. */
-export async function attempt(store: Store, action: () => Promise<void>): Promise<void> {
-  try {
-    await action();
-    store.update({ notice: null });
-  } catch (error) {
-    store.update({ notice: { text: (error as Error).message, error: true } });
-  }
-}
-
-async function send({ store, channel }: Context, file: File): Promise<void> {
+export async function send({ store, channel }: Context, file: File): Promise<void> {
   const { name, size } = file;
   const id = uniqueId();
   let offset = 0;
@@ -32,7 +19,7 @@ async function send({ store, channel }: Context, file: File): Promise<void> {
 }
 
 function sendAll(context: Context, files: File[]): Promise<void> {
-  return attempt(context.store, async () => {
+  return context.store.attempt(async () => {
     for (const file of files) await send(context, file);
   });
 }
@@ -61,58 +48,4 @@ export function opener(context: Context): HTMLElement[] {
     });
   }
   return [button("Open", () => input.click(), "Open audio files, or drop them here"), input];
-}
-
-async function microphone(): Promise<MediaStream> {
-  // The browser's voice processing would remove the very sounds that are to be classified.
-  const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
-  try {
-    return await navigator.mediaDevices.getUserMedia({ audio });
-  } catch (error) {
-    throw new Error(
-      `The microphone cannot be used (${(error as Error).message}). ` +
-        "Allow it for this page, which must be served from localhost or over https.",
-    );
-  }
-}
-
-export function recorder(context: Context): HTMLElement {
-  const { store, listener } = context;
-  let stop: (() => void) | null = null;
-  let takes = 0;
-
-  const record = async () => {
-    listener.pause();
-    const stream = await microphone();
-    const media = new MediaRecorder(stream, { audioBitsPerSecond: 256000 });
-    const recorded = new Promise<Blob>((resolve) => {
-      media.ondataavailable = ({ data }) => resolve(data);
-    });
-    const began = performance.now();
-    const tick = () => {
-      const seconds = (performance.now() - began) / 1000;
-      element.textContent = `Stop ${format.time(seconds, 0, true)}`;
-      if (seconds >= LONGEST_RECORDING_S || store.signal.aborted) media.stop();
-    };
-    const timer = setInterval(tick, 200);
-    stop = () => media.stop();
-    media.start();
-    tick();
-    press(element, true);
-    const data = await recorded;
-    clearInterval(timer);
-    for (const track of stream.getTracks()) track.stop();
-    element.textContent = "Record";
-    press(element, false);
-    if (!store.signal.aborted) await send(context, new File([data], `Recording ${++takes}`));
-  };
-
-  const element = button("Record", async () => {
-    if (stop) return stop();
-    stop = () => {};
-    await attempt(store, record);
-    stop = null;
-  });
-  element.classList.add("aw-record");
-  return element;
 }

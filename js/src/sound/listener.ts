@@ -1,15 +1,14 @@
 import { clamp, floats } from "../arrays";
 import { type Channel, decodePart } from "../channel";
-import type { Range } from "../protocol";
+import { type Range, SHARED } from "../protocol";
 import { hasSelection, touched } from "../selection";
 import { currentEffect, type Mode, SELECTION, type Store, VIEW } from "../store";
-import { visible } from "../viewport";
+import { inView } from "../viewport";
 import { type Loudness, limit, loudness } from "./limiter";
 import { mix, type Row, type Samples } from "./mix";
 import { Player } from "./player";
 
 const MOST_BOOST_DB = 48;
-const FETCHED_AHEAD = 12;
 const DWELL_MS = 60;
 const FETCH_AFTER_MS = 500;
 
@@ -57,8 +56,8 @@ export class Listener {
     const { scene } = this.store.state;
     if (!scene?.snapshot?.finished) return;
     this.channel.trim(scene.snapshot.patches.map(({ part }) => part));
-    const spans = scene.within(visible(this.store.state));
-    if (spans.length > FETCHED_AHEAD) return;
+    const spans = inView(this.store.state);
+    if (spans.length > SHARED.patches_sent_ahead) return;
     this.channel.want(spans.flatMap(({ index }) => scene.results.get(index)?.part ?? []));
   }
 

@@ -1,0 +1,68 @@
+"""An explanation as one HTML page that needs no kernel."""
+
+import os
+from collections.abc import Iterator
+
+from ..errors import SettingError
+from ..files import atomic
+from ..view import protocol
+from ..view.page import page
+from . import presenting
+from .explanation import Explanation
+from .perturbations import Mute
+
+_MOST_SAMPLES = 30 * 60 * 16_000
+_MOST_STORED = 250_000_000  # at 2.7 bytes a sample
+_INSTEAD = "Explain a part with start and end, or save it as .npz and open that in an Explorer."
+
+
+def check_length(seconds: float, sr: int) -> None:
+    """Refuse more sound than a browser can open."""
+    if seconds * sr > _MOST_SAMPLES:
+        raise SettingError(
+            f"A page holds up to {_MOST_SAMPLES / sr / 60:.0f} minutes at {sr} Hz, and this is "
+            f"{seconds / 60:.1f}. {_INSTEAD}"
+        )
+
+
+def to_html(e: Explanation, path: str | os.PathLike[str] | None) -> str | None:
+    check_length(e.frame_edges_s[-1] - e.frame_edges_s[0], e.sr)
+    stems = sum(len(r.npir) * len(r.feature_map) for r in e.results) * e.frontend.hop
+    # What muting takes away is a multiple of the stem, and so is not stored.
+    if stems * (1 if e.perturbation == Mute.name else 2) > _MOST_STORED:
+        raise SettingError(f"With this many features the page would be too large. {_INSTEAD}")
+    if path is None:
+        return "".join(_pieces(e))
+    with atomic(path) as scratch, scratch.open("w", encoding="ascii") as file:
+        file.writelines(_pieces(e))
+    return None
+
+
+def _pieces(e: Explanation) -> Iterator[str]:
+    key, time = "page", presenting.time_axis(e)
+    scores = presenting.snapshot(e, key, 0)
+    for patch in scores["patches"]:
+        # No kernel will be there to mix, so every patch carries its stems.
+        patch["part"] = str(patch["index"])
+    perturbed = e.spectrogram.copy()
+    for feature in range(1, e.feature_map.max() + 1):
+        cells = e.feature_map == feature
+        perturbed[cells] = e.perturbed_spectrogram(cells)[cells]
+    traits = {
+        **protocol.DISPLAY,
+        **presenting.controls(e),
+        "clip": 0,
+        "selected": [],
+        "_catalog": presenting.catalog(e, has_kernel=False),
+        "_status": protocol.Status(request=0, state="ready", message="", progress=1),
+        "_sheet": presenting.sheet(e, key, time),
+        "_snapshot": scores,
+        "_sound": presenting.sound(e, key, compact=True),
+        "_overview": time.overview(e.label, e.probabilities[:, e.coi]) if time.long else None,
+    }
+    levels = protocol.pack(presenting.grey_levels(perturbed, e.spectrogram))
+    parts = (
+        (patch["part"], protocol.pack_part(*e.parts(patch["index"]), compact=True))
+        for patch in scores["patches"]
+    )
+    return page(f"{e.label} in {e.name}", {"traits": traits, "perturbed": levels}, parts)
