@@ -1,10 +1,10 @@
-"""The errors that a user can cause. Each message names the cause and the remedy."""
+"""The errors that a user can cause, each naming its remedy, and the checks that raise them."""
 
 import difflib
 import math
 from collections.abc import Collection, Iterable
 from numbers import Real
-from typing import cast
+from typing import Any, cast
 
 
 class AebanoError(Exception):
@@ -47,6 +47,11 @@ def unknown(kind: str, given: object, choices: Iterable[str]) -> SettingError:
     elif not nearest:
         message += f" There are {len(names)}, such as {', '.join(map(repr, names[:3]))}."
     return SettingError(message)
+
+
+def as_list(given: Any) -> list[Any]:
+    """The values of an option that takes one or several."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def one_of(kind: str, given: object, choices: Collection[str]) -> str:

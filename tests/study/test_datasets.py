@@ -84,8 +84,11 @@ def test_tut_development_and_evaluation_sets(tmp_path):
         [("Test/dog/1.wav", "dog", "test"), ("train/cat/1.wav", "cat", "train")],
         [("bus/1.wav", "bus", None), ("train/1.wav", "train", None)],
         [("fold1/1.wav", None, 1), ("fold2/1.wav", None, 2)],
+        [("TestData/a/1.wav", "a", "test"), ("audio_train/a/1.wav", "a", "train")],
+        [("train_horn/1.wav", "train_horn", None), ("train_wheels/1.wav", "train_wheels", None)],
+        [("stray.wav", None, None), ("test/a/1.wav", "a", "test"), ("train/a/1.wav", "a", "train")],
     ],
-    ids=["plain", "classes", "splits", "a class called train", "folds"],
+    ids=["plain", "classes", "splits", "a train", "folds", "longer names", "trains", "stray"],
 )
 def test_folders(tmp_path, expected):
     write(tmp_path, *(name for name, *_ in expected), "._1.wav", ".git/1.wav", "notes.txt")
@@ -130,6 +133,20 @@ def test_a_table_that_cannot_be_trusted_is_refused_with_the_cause(table, text, c
         table(text)
 
 
+def test_folders_that_may_not_be_the_classes_are_named(tmp_path):
+    write(tmp_path, *(f"{site}/{kind}/1.wav" for site in ("east", "west") for kind in ("a", "b")))
+    with pytest.warns(UserWarning, match="'east' and 'west'") as caught:
+        aw.datasets.load(tmp_path)
+    assert caught[0].filename == __file__
+    with pytest.raises(aw.AebanoError, match="is for a table"):
+        aw.datasets.load(tmp_path, columns={"label": "kind"})
+
+
+def test_numbered_classes_sort_by_value(table):
+    data = table("path,label\na/1.wav,10\nb/2.wav,9\n")
+    assert (data.labels, len(data.select(labels=9))) == (["9", "10"], 1)
+
+
 def test_other_encodings_and_headings_are_named_not_guessed(table):
     with pytest.raises(aw.AebanoError, match="encoding="):
         table(TABLE, "cp1252")
@@ -162,6 +179,7 @@ def test_selecting_and_naming_recordings(tmp_path):
     write(tmp_path, "cat/x_1.wav", "cat/x_2.wav", "dog/y_1.wav")
     data = aw.datasets.load(tmp_path, recording=r"(\w+)_\d")
     assert [item.recording for item in data] == ["x", "x", "y"]
+    assert aw.datasets.load(aw.datasets.load(tmp_path), recording=r"(\w+)_\d") == data
     assert [item.name for item in data.select(per_class=1)] == ["cat/x_1.wav", "dog/y_1.wav"]
     assert len(data.select(labels="cat")) == 2
     with pytest.raises(aw.AebanoError, match="Did you mean 'dog'"):

@@ -182,6 +182,19 @@ def test_named_splits_are_used_as_named(tones):
     assert [{e.item.fold for e in part} for part in parts] == [{"train"}, {"val"}, {"test"}]
 
 
+@pytest.mark.parametrize("test", ["auto", "val"])
+def test_with_only_train_and_val_the_report_is_on_val(tones, test):
+    items = tuple(replace(i, fold="val" if i.fold == 1 else "train") for i in tones)
+    (split,) = divided(replace(tones, items=items), test)
+    assert (len(split.train), len(split.validation), len(split.test)) == (12, 0, 6)
+
+
+def test_clips_of_a_single_fold_are_dealt(tones):
+    (split,) = divided(tones.select(folds=2))
+    for part in split.train, split.test:
+        assert sorted(example.label for example in part) == tones.labels
+
+
 def test_unreadable_clips_are_reported_and_labels_stay_text(tones, tmp_path):
     cut = Path(shutil.copy(tones[0].path, tmp_path / "cut.wav"))
     cut.write_bytes(cut.read_bytes()[:5000])
@@ -222,6 +235,7 @@ def test_the_posters_networks_have_its_layers(gap, pools, dense):
         ({"epochs": 0}, "epochs"),
         ({"width": float("nan")}, "width"),
         ({"test": 9}, "Unknown fold"),
+        ({"cross_validate": 3}, "True, False"),
         ({"test": 1, "validation": [1, 2]}, "both test and validation"),
         ({"test": 1, "cross_validate": True}, "Leave out test="),
         ({"architecture": "compact", "test": [1, 2, 3]}, "left to train on"),

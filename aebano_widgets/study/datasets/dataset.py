@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from ...errors import unknown, whole
+from ...errors import as_list, unknown, whole
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +19,8 @@ Folds: TypeAlias = Fold | Iterable[Fold]
 
 TEST_NAMES = ("test", "testing", "eval", "evaluation")
 VALIDATION_NAMES = ("val", "valid", "validation", "dev")
-SPLIT_NAMES = ("train", "training", *VALIDATION_NAMES, *TEST_NAMES)
+TRAIN_NAMES = ("train", "training")
+SPLIT_NAMES = (*TRAIN_NAMES, *VALIDATION_NAMES, *TEST_NAMES)
 
 
 def as_fold(value: object) -> Fold:
@@ -34,8 +35,7 @@ def as_fold(value: object) -> Fold:
 
 def chosen_folds(given: Folds, among: list[Fold]) -> list[Fold]:
     """One fold or several as a list, each of which must be `among` those."""
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    folds = [as_fold(fold) for fold in (given if several else [given])]  # type: ignore[union-attr]
+    folds = [as_fold(fold) for fold in as_list(given)]
     for fold in folds:
         if fold not in among:
             raise unknown("fold", fold, map(str, among))
@@ -66,8 +66,9 @@ class Dataset:
 
     @property
     def labels(self) -> list[str]:
-        """The distinct labels, sorted."""
-        return sorted({item.label for item in self if item.label is not None})
+        """The distinct labels, sorted. Numbers sort by value, so 0, 1 ... are their own index."""
+        labels = sorted({item.label for item in self if item.label is not None})
+        return sorted(labels, key=int) if all(map(str.isdecimal, labels)) else labels
 
     @property
     def folds(self) -> list[Fold]:
@@ -79,7 +80,7 @@ class Dataset:
         self,
         *,
         folds: Folds | None = None,
-        labels: str | Iterable[str] | None = None,
+        labels: str | int | Iterable[str | int] | None = None,
         per_class: int | None = None,
     ) -> Dataset:
         """The clips in those folds with those labels, and at most the first `per_class` of each."""
@@ -88,7 +89,7 @@ class Dataset:
             chosen = chosen_folds(folds, self.folds)
             items = [item for item in items if item.fold in chosen]
         if labels is not None:
-            wanted = {labels} if isinstance(labels, str) else set(map(str, labels))
+            wanted = set(map(str, as_list(labels)))
             if missing := wanted - set(self.labels):
                 raise unknown("label", min(missing), self.labels)
             items = [item for item in items if item.label in wanted]

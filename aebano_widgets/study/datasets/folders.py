@@ -2,12 +2,14 @@
 
 import os
 import re
+import warnings
+from collections import defaultdict
 from pathlib import Path
 
 from .dataset import SPLIT_NAMES, Fold, Item, as_fold
 from .tables import read_text
 
-_SPLIT = re.compile("|".join([r"fold[ _-]?\d+", *SPLIT_NAMES]))
+_SPLIT = re.compile(rf"(?<![a-z])(fold[ _-]?\d+|{'|'.join(SPLIT_NAMES)})(?:set|data)?(?![a-z])")
 _SUFFIXES = re.compile(
     r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234]|m4[ab]|aac|aif[fc]?|caf|au|wma|wv|amr|3gp"
     r"|webm|mk[av]|mov)"
@@ -39,13 +41,45 @@ def read_tut(root: Path, encoding: str) -> list[Item]:
 def read_folder(root: Path) -> list[Item]:
     """Recordings labelled by the first folder under `root`, or under its train, test or foldN."""
     names = sorted(_recordings(root))
-    split = all(len(name.parts) > 1 and _SPLIT.fullmatch(name.parts[0].lower()) for name in names)
+    folds = _folds({name.parts[0] for name in names if len(name.parts) > 1})
+    if not folds:
+        _warn_of_twins(root, names)
     items = []
     for name in names:
         folders = list(name.parts[:-1])
-        fold = as_fold(folders.pop(0)) if split else None
+        fold = folds[folders.pop(0)] if folds and folders else None
         items.append(Item(name.as_posix(), root / name, folders[0] if folders else None, fold))
     return items
+
+
+def _folds(folders: set[str]) -> dict[str, Fold]:
+    """Each folder's fold, or nothing unless all are named as splits."""
+    folds = {}
+    for folder in folders:
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder).lower()
+        if not (found := _SPLIT.search(words)):
+            return {}
+        folds[folder] = as_fold(found[1])
+    # "train_set" beside "test_set" is a split, but "train_horn" beside "train_wheels" is a class.
+    bare = all(as_fold(folder) == fold for folder, fold in folds.items())
+    return folds if bare or len({*folds.values()}) > 1 else {}
+
+
+def _warn_of_twins(root: Path, names: list[Path]) -> None:
+    """Folders that hold the same subfolders may be sites or sessions, and those the classes."""
+    inside = defaultdict(set)
+    for name in names:
+        inside[name.parts[0]].add(name.parts[1] if len(name.parts) > 2 else "")
+    first: dict[frozenset[str], str] = {}
+    for folder, children in inside.items():
+        twin = first.setdefault(frozenset(children), folder)
+        if twin != folder and len(children) > 1 and "" not in children:
+            return warnings.warn(
+                f"{twin!r} and {folder!r} in {root.name!r} are taken for classes, but hold the "
+                f"same folders, such as {min(children)!r}. If those are the classes, load each "
+                "by itself and join them with +, or load a table of path and label.",
+                stacklevel=5,
+            )
 
 
 def _recordings(root: Path) -> list[Path]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,7 +42,7 @@ def load(
         encoding: A table's text encoding.
     """
     if isinstance(source, Dataset):
-        return source
+        return replace(source, items=_cut_from(recording, source))
     start = None if root is None else _absolute(root)
     if isinstance(source, str | os.PathLike):
         path = _absolute(source)
@@ -57,8 +58,7 @@ def load(
         )
     if not items:
         raise DataError(f"{name!r} holds no recordings. Give a folder of audio files, or a table.")
-    if recording is not None:
-        items = [replace(item, recording=_recording(recording, item.name)) for item in items]
+    clips = _cut_from(recording, items)
     unreadable = {item.name: reason for item in items if (reason := _fault(item))}
     if len(unreadable) == len(items):
         raise DataError(
@@ -71,7 +71,7 @@ def load(
             f"lists them.{listed(unreadable)}",
             stacklevel=2,
         )
-    return Dataset(name, tuple(items), unreadable)
+    return Dataset(name, clips, unreadable)
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:
@@ -89,7 +89,15 @@ def _read(path: Path, root: Path | None, columns: tables.Columns, encoding: str)
                 return tables.read_file(folder / table, root or folder / "audio", columns, encoding)
         if (folder / "evaluation_setup").is_dir():
             return folders.read_tut(folder, encoding)
+    if columns:
+        raise SettingError(f"columns= is for a table, not the folder {path.name!r}. Name the file.")
     return folders.read_folder(path)
+
+
+def _cut_from(pattern: str | None, items: Iterable[Item]) -> tuple[Item, ...]:
+    if pattern is None:
+        return tuple(items)
+    return tuple(replace(item, recording=_recording(pattern, item.name)) for item in items)
 
 
 def _recording(pattern: str, name: str) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any
 
 from ...audio import signals
 from ...engine.engine import Engine
 from ...engine.methods import find_method
 from ...engine.request import Request, resolve
-from ...errors import AudioError, DataError, ModelError, SettingError
+from ...errors import AudioError, DataError, ModelError, SettingError, as_list
 from ...models.classifier import Classifier
 from ...models.labels import class_index
 from ..datasets import Dataset
@@ -86,9 +85,7 @@ def make_plan(
     request: Request,
 ) -> Plan:
     """Tries the options on a test sound, so that a fault in them is not blamed on every clip."""
-    given: Any = methods
-    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
-    chosen = list(dict.fromkeys(map(find_method, listed)))
+    chosen = list(dict.fromkeys(map(find_method, as_list(methods))))
     if not chosen:
         raise SettingError("methods is empty. Name one or more, such as ['spectrogram'].")
     engine = Engine(signals.textured(samples), classifier, sr=classifier.frontend.sr, tail=tail)

@@ -19,7 +19,7 @@ from ...engine.explanation import Explanation
 from ...engine.methods import find_method
 from ...engine.perturbations import Flatten
 from ...engine.table import COLUMNS
-from ...errors import AudioError, DataError, ModelError, SettingError, one_of, unknown
+from ...errors import AudioError, DataError, ModelError, SettingError, as_list, one_of, unknown
 from ...models.classifier import Classifier
 from ...view.survey_scales import MAX_CLASSES
 from .findings import Findings
@@ -175,7 +175,7 @@ class Survey:
         one_of("kind of plot", kind, KINDS)
         self.require_clips()
         methods = self.methods if method is None else [self._method(method)]
-        chosen = [classes] if isinstance(classes, str) else list(classes or ())
+        chosen = [] if classes is None else as_list(classes)
         return figures.plot(self, kind, methods, chosen)
 
     def view(self) -> Any:

@@ -67,7 +67,8 @@ def train(
         architecture: "yamnet_head" or "vggish_head" (the thesis's), "cnn_fc" or "cnn_gap" (the
             poster's), or "compact" (the bundled classifier's).
         test: The fold or folds to report on, or None to train on everything. By default the
-            one named "test", or else the last. Data without folds is dealt into five.
+            one named "test", or else the last that is not named "train". Data with no folds, or
+            only one, is dealt into five.
         validation: Folds that choose the epoch to keep. By default one named "validation" or
             "val"; with none, the last epoch is kept.
         cross_validate: Report on each fold in turn, then train the classifier on all of them.

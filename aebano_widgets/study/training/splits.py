@@ -10,7 +10,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ...errors import DataError, SettingError
-from ..datasets.dataset import TEST_NAMES, VALIDATION_NAMES, Dataset, Fold, Folds, chosen_folds
+from ..datasets.dataset import (
+    TEST_NAMES,
+    TRAIN_NAMES,
+    VALIDATION_NAMES,
+    Dataset,
+    Fold,
+    Folds,
+    chosen_folds,
+)
 from .corpus import Example
 
 _MADE_FOLDS: list[Fold] = [1, 2, 3, 4, 5]
@@ -44,21 +52,29 @@ def plan(
     data: Dataset, test: Folds | None, validation: Folds | None, cross_validate: bool | str
 ) -> list[Plan]:
     """The fits of a run. The last one gives its classifier."""
-    folds = data.folds or _MADE_FOLDS
-
-    def chosen(given: Folds | None, automatic: list[Fold]) -> list[Fold]:
-        if isinstance(given, str) and given == "auto":
-            return automatic
-        return [] if given is None else chosen_folds(given, folds)
-
-    watched = chosen(validation, [fold for fold in folds if fold in VALIDATION_NAMES])
+    if cross_validate not in (False, True, "only"):
+        raise SettingError(
+            f'cross_validate must be True, False or "only", not {cross_validate!r}. '
+            "The folds are the data set's own, or else five."
+        )
+    folds = data.folds if _has_folds(data) else _MADE_FOLDS
+    named_test, named_validation = (_named(given, folds) for given in (test, validation))
+    watched = named_validation
+    if watched is None:
+        watched = [f for f in folds if f in VALIDATION_NAMES and f not in (named_test or ())]
     rest = [fold for fold in folds if fold not in watched]
-    tested = chosen(test, [fold for fold in rest if fold in TEST_NAMES] or rest[-1:])
+    tested = named_test
+    if tested is None:
+        spare = [fold for fold in rest if fold not in TRAIN_NAMES]
+        tested = [fold for fold in spare if fold in TEST_NAMES] or spare[-1:]
+        if not (tested or cross_validate) and named_validation is None:
+            # Clips that chose the epoch would flatter the report, so here they choose nothing.
+            tested, watched = watched, []
     if both := set(tested) & set(watched):
         raise SettingError(f"Fold {both.pop()!r} cannot be for both test and validation.")
     if not cross_validate:
         return [Plan("final", tested, watched)]
-    if not (isinstance(test, str) and test == "auto"):
+    if named_test is not None:
         raise SettingError("cross_validate=True tests on each fold in turn. Leave out test=.")
     turns = [Plan(f"fold {fold}", [fold], watched) for fold in rest]
     return turns if cross_validate == "only" and turns else [*turns, Plan("final", [], watched)]
@@ -68,7 +84,7 @@ def divide(data: Dataset, examples: list[Example], plans: list[Plan], seed: int)
     """The clips of each plan. A data set without folds is dealt into five."""
     sources = _sources(examples)
     folds: Sequence[Fold | None] = [example.item.fold for example in examples]
-    if not data.folds:
+    if not _has_folds(data):
         folds = _deal([example.label for example in examples], sources, seed)
     splits = []
     for one in plans:
@@ -91,6 +107,18 @@ def divide(data: Dataset, examples: list[Example], plans: list[Plan], seed: int)
             )
         splits.append(split)
     return splits
+
+
+def _has_folds(data: Dataset) -> bool:
+    """With every clip in one fold, nothing could be held out."""
+    return len({item.fold for item in data}) > 1
+
+
+def _named(given: Folds | None, folds: list[Fold]) -> list[Fold] | None:
+    """The folds that the user chose, or None if that is left to us."""
+    if isinstance(given, str) and given == "auto":
+        return None
+    return [] if given is None else chosen_folds(given, folds)
 
 
 def _sources(examples: list[Example]) -> list[int]:
