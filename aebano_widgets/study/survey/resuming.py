@@ -17,10 +17,15 @@ def remaining(store: Store, data: Dataset) -> list[Item]:
     by_name = {row["clip"]: row for row in rows}
     names = {storable(item.name) for item in data}
     by_path = {row["path"]: row for row in rows if row["clip"] not in names}
+    # A clip is relabelled by moving it to another class's folder.
+    gone = {row["sha256"]: row for path, row in by_path.items() if not Path(path).exists()}
+    gone.pop(None, None)
     todo, moved = [], {}
     for item in data:
         name, path = storable(item.name), storable(item.path)
         row = by_name.get(name) or by_path.pop(path, None)
+        if row is None and gone:
+            row = gone.pop(file_digest(item.path), None)
         if row is None or row["error"] is not None:
             stale = True
         else:

@@ -103,6 +103,12 @@ def test_clips_that_moved_or_went_keep_their_results(audio, out, examined):
     assert resumed.explain("burst/1.wav").label == "burst"
 
 
+def test_a_clip_that_is_moved_to_another_class_counts_once(audio, out):
+    run(audio, out)
+    (audio / "other/2.wav").rename(audio / "burst/9.wav")
+    assert run(audio, out).clips.equals(run(audio, out.with_name("fresh")).clips)
+
+
 def test_another_data_set_with_the_same_names_is_refused(audio, out):
     first = run(audio, out)
     other = surveyed.write(audio.with_name("second") / "burst/0.wav", planted.hiss(16_000))
