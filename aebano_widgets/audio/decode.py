@@ -67,6 +67,14 @@ def as_floats(samples: Any) -> Floats:
     """Float32 samples, with integers scaled so that full scale is 1."""
     floats: Floats = samples.astype(np.float32, copy=False)
     if samples.dtype.kind == "f":
+        # Halves too, as the mean of two channels gives those.
+        peak = np.abs(floats).max(initial=0)
+        if 128 <= peak < np.inf and not (floats % 0.5).any():
+            raise AudioError(
+                f"The samples are whole numbers up to {peak:.0f}, so they look like integers "
+                "turned into floats, whose full scale is 1. Pass the integer array itself, or "
+                "divide by its full scale (32768 for 16 bits)."
+            )
         return floats
     floats = floats / np.float32(2.0 ** (8 * samples.itemsize - 1))
     return floats - 1 if samples.dtype.kind == "u" else floats

@@ -72,9 +72,9 @@ def test_a_file_object_can_be_read_twice(tmp_path):
 
 
 def test_a_long_recording_is_read_by_range():
-    y = np.arange(9_000_000, dtype=np.float32)
+    y = np.arange(9_000_000, dtype=np.float32) / 2**24
     recording = open_recording(y, 16_000, sr=16_000)
-    assert list(recording.read(8_999_998, 9_000_001)) == [8_999_998, 8_999_999, 0]
+    assert list(recording.read(8_999_998, 9_000_001) * 2**24) == [8_999_998, 8_999_999, 0]
 
 
 @pytest.mark.parametrize(
@@ -139,6 +139,8 @@ def test_bad_files_name_the_cause(tmp_path):
         (np.array([0, np.nan]), 8000, "NaN"),
         (np.zeros((2, 2, 100)), 8000, "axes"),
         (np.zeros(100, np.int64), 8000, "full scale"),
+        (PCM.astype(float), 8000, "32768"),
+        (PCM.reshape(-1, 2).mean(1), 8000, "32768"),
         (np.zeros(100, complex), 8000, "real samples"),
         ((np.zeros(100), 8000), None, "array of samples"),
         (np.broadcast_to(np.float32(0), 25 * 3600 * 8000), 8000, "limit of 24 hours"),
