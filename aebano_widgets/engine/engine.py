@@ -108,6 +108,9 @@ class Engine:
         `checkpoint` is called before each model batch, and may raise to abandon the job.
         """
         span = self.span if start is None and end is None else self.clip.span(start, end)
+        if isinstance(pins := request.get("k"), Mapping):
+            for patch in pins:
+                whole("A patch in k", patch, 0, self.clip.n_patches - 1)
         return Job(self.prober.with_checkpoint(checkpoint), span, request)
 
     def predict(self, patches: range | None = None) -> Scores:

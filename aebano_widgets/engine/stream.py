@@ -50,7 +50,7 @@ def explain_stream(
     recent = Excerpt(np.zeros(0, np.float32))
     prober = Prober(Clip(recent, frontend, tail=tail, name="stream"), classifier, _CACHE_MB)
     request = {"method": SinglePatch.name, **request}
-    block = find_method(resolve(prober, request).method).block
+    block = find_method(resolve(prober, request).method).block(prober.clip)
     step, margin = frontend.frames * frontend.hop, overhang(frontend)
 
     def extend(samples: Floats, next_patch: int) -> None:

@@ -150,6 +150,16 @@ def test_a_range_is_that_part_of_the_whole(method):
     np.testing.assert_allclose(part.audio(every_feature(part)), y[476_160:506_880], atol=1e-6)
 
 
+def test_one_long_patch_does_not_need_the_thirty_one_around_it(monkeypatch):
+    frontend = aw.frontends.AudioSetMel(log_offset=0.01, frames=3000)
+    classifier = aw.Classifier(lambda x: planted.sigmoid(x.mean((1, 2))), frontend=frontend)
+    engine, cut = aw.Engine(hiss(300 * SR), classifier, sr=SR, start=100, end=110), []
+    patch = engine.clip.patch
+    monkeypatch.setattr(engine.clip, "patch", lambda index: cut.append(index) or patch(index))
+    engine.explain(k=2, perturbation="mute")
+    assert sorted(cut) == [3, 4, 5]
+
+
 def test_a_joint_effect_is_asked_of_the_model():
     engine = aw.Engine(hiss(30_960), CLASSIFIER, sr=SR)
     e = engine.explain(method="frequency_bands", k=4, perturbation="mute")
@@ -194,6 +204,7 @@ def test_a_job_can_be_abandoned_and_keeps_its_work():
         ({"max_features": 33}, "2 to 32"),
         ({"max_features": 2.5}, "whole number"),
         ({"k": 0}, "k must"),
+        ({"k": {2: 3}}, "patch in k.*0 to 1"),
         ({"repeats": 0}, "repeats"),
         ({"seed": -1}, "seed"),
         ({"tail": "pad"}, "Unknown tail"),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...audio.clip import Patch
+from ...audio.clip import Clip, Patch
 from ...models.geometry import Grid
 from ..features import renumber
 from ..prober import Prober
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # The values of k in a group are always fitted together, so none depends on `max_features`.
 _GROUPS = (range(2, 11), range(11, 17), range(17, 25), range(25, 33))
+_BLOCK_CELLS = 750_000
 _FIT_CELLS = 16_384
 _ASSIGN_CELLS = 8_192
 _NO_LAYERS = (
@@ -41,8 +42,9 @@ class _Clusters(Method):
         return Proposal(maps, note=None if _taps(prober) else _NO_LAYERS)
 
     def _maps(self, prober: Prober, patch: Patch, ks: range, seed: int) -> Ints:
-        first = patch.index - patch.index % self.block
-        block = range(first, min(first + self.block, prober.clip.n_patches))
+        size = self.block(prober.clip)
+        first = patch.index - patch.index % size
+        block = range(first, min(first + size, prober.clip.n_patches))
 
         def compute() -> Ints:
             embedding = prober.cache.memo(("embedding", block), lambda: _embed(prober, block))
@@ -66,7 +68,10 @@ class Spectrogram(_Clusters):
     name = "spectrogram"
     title = "Spectrogram"
     summary = "Regions that look alike to the model, found across the whole clip."
-    block = 32
+
+    def block(self, clip: Clip) -> int:
+        # The activations of a whole block are held at once.
+        return min(max(_BLOCK_CELLS // (clip.window * clip.frontend.bands), 1), 32)
 
 
 def _taps(prober: Prober) -> "list[Tap]":

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...audio.clip import Patch
+from ...audio.clip import Clip, Patch
 from ..features import renumber
 from ..prober import Prober
 from ..settings import Settings
@@ -30,8 +30,10 @@ class Method(ABC):
     summary: ClassVar[str]
     depends_on_coi: ClassVar[bool] = False
     takes_layer: ClassVar[bool] = False
-    block: ClassVar[int] = 1
-    """How many patches, counted from the file's start, share one segmentation."""
+
+    def block(self, clip: Clip) -> int:
+        """How many patches, counted from the file's start, share one segmentation."""
+        return 1
 
     def unavailable(self, prober: Prober) -> str | None:
         """Why the method cannot be used with this classifier, if it cannot."""
