@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
 def _classifier(name: str) -> "aw.Classifier":
     if name == "esc10":
         return aw.classifiers.esc10()
-    if name == "yamnet" or name.lower().endswith(".h5"):
+    if name == "yamnet" or Path(name.lower()).match("*yamnet*.h5"):
         return aw.classifiers.yamnet(None if name == "yamnet" else name)
     return aw.Classifier.load(name)
 

@@ -37,6 +37,7 @@ def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, ca
         (["--out", "nowhere/a.html"], "does not exist"),
         (["--coi", "\x1b[31m"], "Unknown label"),
         (["--classifier", "."], "not a saved classifier"),
+        (["--classifier", "mine.h5"], "lacks its front end"),
     ],
 )
 def test_an_error_is_one_plain_line(clip, capsys, arguments, cause):

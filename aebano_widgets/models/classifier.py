@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
@@ -19,7 +18,7 @@ from ..audio.clip import Clip, Patch
 from ..audio.frontend import Frontend
 from ..audio.frontends import WaveformGrid
 from ..audio.recording import Audio, Excerpt, open_recording
-from ..errors import ModelError, SettingError, one_of, whole
+from ..errors import ModelError, SettingError, as_list, one_of, whole
 from . import checking, outputs, steps, storage
 from .labels import as_labels, class_index
 from .listeners import Listener, SpectrogramListener, WaveformListener
@@ -81,11 +80,10 @@ class Classifier:
         if not (activation is None or callable(activation)):
             one_of("activation", activation, ["softmax", "sigmoid"])
         self.model, self.frontend, self.activation = model, frontend, activation
-        self.layers = (layers,) if isinstance(layers, str) else tuple(layers) if layers else None
+        self.layers = tuple(as_list(layers)) if layers else None
         self.prepare = steps.resolve(prepare)
-        self.background = tuple(
-            map(str, [background] if isinstance(background, str) else background)
-        )
+        steps.check_scale(self.prepare, frontend)
+        self.background = tuple(map(str, as_list(background)))
         self.name = name or str(getattr(model, "name", "classifier"))
         self.description = description
         self.listener: Listener = (
@@ -257,18 +255,12 @@ class Classifier:
         return Clip(Excerpt(sound), self.frontend)
 
     def _network(self) -> Network | None:
-        # Looking in sys.modules keeps a plain function from loading TensorFlow.
-        keras = sys.modules.get("keras")
-        is_keras = keras and isinstance(self.model, keras.Model)
-        if keras and is_keras and keras.backend.backend() == "tensorflow":
-            if isinstance(self.frontend, WaveformGrid):
-                return None
+        if storage.is_keras(self.model) and not isinstance(self.frontend, WaveformGrid):
             from .network import Network
 
             example = lru_cache(maxsize=4)(lambda frames: self.example(frames).patch(0).cells)
-            return Network(
-                self.model, self.prepare, example, fixed_length=bool(self.frontend.frames)
-            )
+            fixed_length = bool(self.frontend.frames)
+            return Network(self.model, self.prepare, example, fixed_length=fixed_length)
         if self.layers:
             raise ModelError("Only a Keras 3 model's layers can be read. Leave out layers=.")
         return None

@@ -1,5 +1,6 @@
 """Fitting a batch to the input that a model takes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,15 +46,31 @@ def fit(given: tuple[int, ...], declared: tuple[int | None, ...], strict: bool) 
     layouts = layouts[: {1: 2, 2: 6}.get(len(given), 1)]
     least = min(map(misfits, layouts))
     if least > (0 if strict else 1):
-        hint = '"channels"' if declared[-1:] == (3,) and len(given) == 2 else "aw.steps.Pad(...)"
-        if len(given) == 3 and (given[1], given[0]) == declared[:2]:
-            hint = '"transpose", "channels"'
         raise ModelError(
             f"The model takes input of shape {declared}, but the front end and `prepare` give "
-            f"{given} (frames, bands). Pass the frontend that it was trained with, with the same "
-            f"frames and bands, or add a step such as prepare=[{hint}]."
+            f"{given} (frames, bands). {_remedy(given, declared)}"
         )
     return [layout for layout in layouts if misfits(layout) == least]
+
+
+def _remedy(given: tuple[int, ...], declared: tuple[int | None, ...]) -> str:
+    sizes = tuple(size for size in declared if size != 1)
+    if len(given) == 2 and sizes == given[1:]:
+        step = '"average"'
+    elif len(given) == 2 and len(sizes) == 1 and sizes[0] != math.prod(given):
+        return "If it takes samples, use aw.Classifier.from_waveform; else a function as `prepare`."
+    elif len(given) == 2 and len(sizes) == 1:
+        step = "lambda x: x.reshape(len(x), -1)"
+    elif len(given) == 2 and declared[-1:] == (3,):
+        step = '"channels"'
+    elif len(given) == 3 and (given[1], given[0]) == declared[:2]:
+        step = '"transpose", "channels"'
+    else:
+        step = "aw.steps.Pad(...)"
+    return (
+        "Pass the frontend that it was trained with, with the same frames and bands, or add a "
+        f"step such as prepare=[{step}]."
+    )
 
 
 def at_least_two(batch: Floats) -> Floats:

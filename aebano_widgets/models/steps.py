@@ -1,7 +1,7 @@
 """Named steps for `Classifier(prepare=[...])`, which unlike a function can be saved.
 
-Each maps a batch (n, frames, bands) to another. `Transpose` and `Channels` change that layout,
-so they come last. A step with default settings can be given by name: "mfcc", "transpose", "dog".
+Each maps a batch (n, frames, bands) to another. `Average`, `Transpose` and `Channels` change that
+layout, so they come last. A step with default settings can be given by name: "mfcc", "dog".
 """
 
 import dataclasses
@@ -15,10 +15,12 @@ from scipy import fft
 
 from ..arrays import Floats
 from ..audio.edges import FILTERS
+from ..audio.frontend import Frontend
 from ..errors import ModelError, SettingError, one_of, unknown, whole
 
 __all__ = [
     "MFCC",
+    "Average",
     "Channels",
     "Edge",
     "Flip",
@@ -100,7 +102,10 @@ class Edge:
 
 @dataclass(frozen=True)
 class Linear:
-    """Undo decibels, for a model that takes power or, with `magnitude`, its square root."""
+    """Undo decibels, for a model that takes power or, with `magnitude`, its square root.
+
+    Give the front end `top_db=None`, or the faintest cells stay at its floor.
+    """
 
     magnitude: bool = False
 
@@ -120,6 +125,14 @@ class Pad:
         x = x[:, : self.frames, : self.bands]
         sizes = zip((None, self.frames, self.bands), x.shape, strict=True)
         return np.pad(x, [(0, (to or n) - n) for to, n in sizes], constant_values=self.value)
+
+
+@dataclass(frozen=True)
+class Average:
+    """The mean over time, (n, bands), for a model of dense layers on mean MFCC or levels."""
+
+    def __call__(self, x: Floats) -> Floats:
+        return np.asarray(x.mean(axis=1))
 
 
 @dataclass(frozen=True)
@@ -158,6 +171,7 @@ class Channels:
 
 _KINDS: dict[str, Any] = {
     **{kind.__name__.lower(): kind for kind in (Standardise, MFCC, Edge, Linear, Pad, Flip)},
+    "average": Average,
     "transpose": Transpose,
     "time_first": TimeFirst,
     "channels": Channels,
@@ -193,6 +207,15 @@ def apply(steps: Sequence[Step], batch: Floats) -> Any:
 def settle_order(steps: Sequence[Step]) -> bool:
     """Whether the user has said which of time and frequency comes first."""
     return any(isinstance(s, Transpose | TimeFirst) or type(s) not in _NAMES for s in steps)
+
+
+def check_scale(steps: Sequence[Step], frontend: Frontend) -> None:
+    in_decibels = np.allclose(frontend.compress(np.array([10.0, 100.0])), [10, 20])
+    if not in_decibels and any(isinstance(step, Linear) for step in steps):
+        raise ModelError(
+            "Linear undoes decibels, and this front end gives none. "
+            "Use LibrosaMel or STFT with top_db=None and no log_offset."
+        )
 
 
 def undoes_muting(step: Step) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,13 +30,18 @@ class Parts(Protocol):
     @property
     def prepare(self) -> Sequence[steps.Step]: ...
 
-    @property
-    def network(self) -> object: ...
+
+def is_keras(model: object) -> bool:
+    """Whether it is a Keras 3 model on TensorFlow, found out without loading either."""
+    keras = sys.modules.get("keras")
+    if keras is None or not isinstance(model, keras.Model):
+        return False
+    return bool(keras.backend.backend() == "tensorflow")
 
 
 def save(classifier: Parts, folder: str | os.PathLike[str]) -> None:
     """Refuses, before it touches `folder`, whatever would not load again."""
-    if classifier.network is None:
+    if not is_keras(classifier.model):
         raise StorageError(
             "Only a classifier around a Keras model can be saved: a function is code. "
             "Keep the lines that build it instead."
@@ -115,6 +121,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
         check_format(folder, manifest["format"], FORMAT)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise StorageError(
-            f"{str(folder)!r} is not a saved classifier: it has no readable {MANIFEST}."
+            f"{str(folder)!r} is not a saved classifier: it has no readable {MANIFEST}. "
+            "A model's own file lacks its front end: save aw.Classifier(model, frontend=...)."
         ) from error
     return manifest

@@ -2,6 +2,7 @@ import gc
 import warnings
 import weakref
 
+import librosa
 import networks
 import numpy as np
 import planted
@@ -22,6 +23,25 @@ def random_network(*, pool_last=False, average=True):
         stack += [layers.MaxPool2D(name=f"pool{n}")] if n < 5 or pool_last else []
     stack += [layers.GlobalAveragePooling2D() if average else layers.Flatten()]
     return keras.Sequential([*stack, layers.Dense(2, "softmax", bias_initializer="uniform")])
+
+
+def dense(shape):
+    return keras.Sequential([keras.Input(shape), layers.Dense(2, "softmax")])
+
+
+def test_dense_models_of_mean_mfcc_and_of_samples_match_and_can_be_saved(tmp_path):
+    y, by_mfcc, by_samples = hiss(8000), dense((13,)), dense((8000,))
+    mean = librosa.feature.mfcc(y=y, sr=SR, n_mfcc=13).mean(axis=1) / 100
+    steps = [aw.steps.MFCC(13), aw.steps.Standardise(0, 100), "average"]
+    frontend = aw.frontends.LibrosaMel(sr=SR, frames=None)
+    for classifier, expected in [
+        (aw.Classifier(by_mfcc, frontend=frontend, prepare=steps), by_mfcc(mean[None])),
+        (aw.Classifier.from_waveform(by_samples, sr=SR, window_s=0.5), by_samples(y[None])),
+    ]:
+        classifier.save(tmp_path)
+        loaded = aw.Classifier.load(tmp_path)
+        assert loaded.check(y, expected, sr=SR)
+        assert aw.explain(y, loaded, sr=SR, k=3).heatmap.any()
 
 
 def test_hypercolumns_are_the_three_deepest_fine_activations():
@@ -135,6 +155,10 @@ def test_keras_models_that_do_not_fit_say_what_to_pass():
         (networks.sequential(), {"activation": "sigmoid"}, "already ends in softmax"),
         (networks.sequential(), {"layers": ["missing"]}, "Unknown convolutional layer"),
         (keras.Model(two, [networks.head()(flat), flat]), {}, "2 outputs"),
+        (dense((64,)), {}, "average"),
+        (dense((16_000,)), {}, "from_waveform"),
+        (dense((96 * 64,)), {}, "reshape"),
+        (networks.sequential(), {"prepare": "linear"}, "decibels"),
         (networks.Subclassed(), {}, "no weights"),
     ]
     for model, options, cause in causes:
