@@ -5,15 +5,12 @@ python benchmarks/explorer.py --model esc10 --seconds 1 5 60
 """
 
 import argparse
-import json
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median
 
 import subjects
-from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -21,7 +18,6 @@ sys.path.insert(0, str(ROOT / "tests"))
 from browser import hosts  # noqa: E402
 from browser.driver import TAP, View  # noqa: E402
 
-METHODS = ["spectrogram", "single_patch", "frequency_bands", "time_bands"]
 ON_PATH = f"import sys; sys.path.append({str(Path(__file__).parent)!r})"
 WARM_UP = """
 import aebano_widgets as aw, subjects
@@ -58,7 +54,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         return times
 
     change("Perturbation", "mute")
-    for method in reversed(METHODS):
+    for method in subjects.METHODS:
         first, total = change(
             *(("Max features", 10) if method == "time_bands" else ("Method", method))
         )
@@ -66,7 +62,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         figures[f"{method}: first patch, share"] = first / total
     labels = notebook.get("[*{*classifier.labels} - {w.explanation.label}]")
     cached = {"Class": sorted(labels)[:7], "Max features": [9, 8, 7, 6, 5, 4, 10]}
-    for label, values in (cached | {"Method": [*reversed(METHODS)] * 2}).items():
+    for label, values in (cached | {"Method": subjects.METHODS * 2}).items():
         figures[f"cached {label.lower()} to paint, ms"] = median(
             change(label, v)[1] for v in values
         )
@@ -95,19 +91,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=subjects.MODELS, default="esc10")
     parser.add_argument("--seconds", nargs="*", choices=["1", "5", "60"], default=["1", "5", "60"])
-    parser.add_argument("--json", type=Path, help="also write the figures to this file")
     options = parser.parse_args()
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        hosts.jupyter(Path(folder)) as address,
-        sync_playwright() as playwright,
-    ):
-        hosts.write_notebook(Path(folder) / "bench.ipynb")
-        page = hosts.launch(playwright).new_page(viewport={"width": 1280, "height": 1100})
-        for script in TAP, Path(__file__).with_suffix(".js"):
-            page.add_init_script(path=script)
-        notebook = hosts.Notebook(page, address("lab/tree/bench.ipynb"))
+    scripts = TAP, Path(__file__).with_suffix(".js")
+    with hosts.notebook(scripts=scripts, viewport={"width": 1280, "height": 1100}) as notebook:
         results = {"start": cold_start(notebook, options.model)}
         notebook.run(WARM_UP.format(options.model))
         for length in (f"{seconds} s" for seconds in options.seconds):
@@ -117,8 +104,6 @@ def main() -> None:
         print(f"\n{options.model}, {title}")
         for name, value in figures.items():
             print(f"  {name:<40}{value:>10.{0 if value >= 20 else 2}f}")
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=2))
 
 
 if __name__ == "__main__":

@@ -5,28 +5,25 @@ Every function takes `predict`, from float32 (n, frames, bands) to probabilities
 end's level for digital silence. They need the environment of `peers-requirements.txt`.
 """
 
-import math
-
 import numpy as np
 
-YAMNET_SILENCE = math.log(0.001)
 BATCH = 64
 """The engine's own batch, so that a model pass costs every tool the same."""
 
 
-def lime(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0, hide="mean", compactness=0.1):
-    """1000 samples over about 40 SLIC segments, hidden by "silence" or the patch's "mean"."""
+def lime(predict, patch, coi, *, silence, seed=0):
+    """1000 samples over about 40 SLIC segments, hidden by the patch's mean."""
     from lime.lime_image import LimeImageExplainer
     from skimage.segmentation import slic
 
     # SLIC scales the image to 0-1, where its default compactness of 10 gives plain squares.
-    segments = slic(patch, 40, compactness, sigma=1, channel_axis=None, start_label=0)
+    segments = slic(patch, 40, 0.1, sigma=1, channel_axis=None, start_label=0)
     explanation = LimeImageExplainer(random_state=seed).explain_instance(
         patch,
         lambda images: predict(images[..., 0]),
         labels=(coi,),
         top_labels=None,
-        hide_color={"silence": silence, "mean": float(patch.mean()), "segment": None}[hide],
+        hide_color=float(patch.mean()),
         num_samples=1000,
         batch_size=BATCH,
         segmentation_fn=lambda _: segments,
@@ -37,7 +34,7 @@ def lime(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0, hide="mean", co
     return weights[segments]
 
 
-def shap_partition(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0):
+def shap_partition(predict, patch, coi, *, silence, seed=0):
     """500 evaluations of the Partition explainer, masking with silence."""
     import shap
 
@@ -50,7 +47,7 @@ def shap_partition(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0):
     return explainer(image[None], max_evals=500, batch_size=BATCH, silent=True).values[0, ..., 0, 0]
 
 
-def xplique_occlusion(predict, patch, coi, *, silence=YAMNET_SILENCE, seed=0):
+def xplique_occlusion(predict, patch, coi, *, silence, seed=0):
     """Squares of 16 by 16 cells of silence, every 4 cells. Nothing in it is random."""
     from xplique.attributions import Occlusion
 

@@ -12,7 +12,7 @@ DATA = Path(os.environ.get("AEBANO_DATA", Path(__file__).parents[2] / "shared" /
 SR = 16_000
 PATCHES = {"1 s": 1, "5 s": 5, "60 s": 62}
 MODELS = ("esc10", "yamnet", "vggish")
-METHODS = ("frequency_bands", "time_bands", "single_patch", "spectrogram")
+METHODS = ("time_bands", "frequency_bands", "single_patch", "spectrogram")
 
 
 def clip(patches, skip=0):

@@ -13,7 +13,6 @@ import wave
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 import aebano_widgets as aw
 from aebano_widgets.audio import demo
@@ -36,11 +35,8 @@ def command_line(folder: Path) -> None:
 
 
 def explorer(folder: Path) -> None:
-    hosts.write_notebook(folder / "demo.ipynb")
-    with hosts.jupyter(folder) as address, sync_playwright() as playwright:
-        page = hosts.launch(playwright).new_page(viewport={"width": 1280, "height": 1300})
-        page.add_init_script(path=TAP)
-        notebook = hosts.Notebook(page, address("lab/tree/demo.ipynb"))
+    with hosts.notebook(folder, [TAP], viewport={"width": 1280, "height": 1300}) as notebook:
+        page = notebook.page
         notebook.show("import aebano_widgets as aw\nw = aw.Explorer('farm.wav')\nw")
         view = View(page).ready()
         page.locator(".aw-explorer .bqplot .bar").first.wait_for(state="attached")

@@ -4,12 +4,9 @@ python scripts/screenshot.py
 """
 
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -33,18 +30,11 @@ up, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / d
 @contextmanager
 def demo(scale: float = 1.5) -> Iterator[tuple[hosts.Notebook, View]]:
     """The demo scene's Explorer, finished, in JupyterLab."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        hosts.jupyter(Path(folder)) as address,
-        sync_playwright() as playwright,
-    ):
-        hosts.write_notebook(Path(folder) / "demo.ipynb")
-        size = {"width": 1300, "height": 1200}
-        page = hosts.launch(playwright).new_page(viewport=size, device_scale_factor=scale)
-        notebook = hosts.Notebook(page, address("lab/tree/demo.ipynb"))
-        page.add_style_tag(content=FONT)
+    size = {"width": 1300, "height": 1200}
+    with hosts.notebook(viewport=size, device_scale_factor=scale) as notebook:
+        notebook.page.add_style_tag(content=FONT)
         notebook.show(CELL)
-        yield notebook, View(page).ready()
+        yield notebook, View(notebook.page).ready()
 
 
 def main() -> None:

@@ -81,3 +81,9 @@ def synthetic(folder, clips=10_000, classes=10):
     whole = {name: changed.get(name, table[name]) for name in SCHEMA.names}
     pq.write_table(pa.table(whole, SCHEMA), real.out / "results.parquet")
     return aw.Survey.load(real.out, classifier)
+
+
+def run(audio, out, classifier=None, **options):
+    """A quick survey, by default of `planted.listener`."""
+    options = {"methods": [1, 2], "max_features": 4, "progress": False} | options
+    return aw.survey(audio, classifier or planted.listener(), out=out, **options)

@@ -16,6 +16,7 @@ import pytest
 from nbclient import NotebookClient
 
 import aebano_widgets as aw
+from aebano_widgets.view.page import STATIC
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
@@ -242,6 +243,15 @@ def test_each_claim_quotes_the_prose(name):
     quotes = [node.msg.value for node in nodes if isinstance(node, ast.Assert)]
     assert quotes
     assert not [quote for quote in quotes if quote not in prose(read(name))]
+
+
+@each_notebook
+def test_the_controls_that_the_prose_names_exist(name):
+    text = " ".join(cell.source for cell in read(name).cells if cell.cell_type == "markdown")
+    named = re.findall(r"(?:[Pp]ress|under|slide|with|compare)\s+\*\*([A-Z][^*]+)\*\*", text)
+    bundle = (STATIC / "explorer.js").read_text()
+    assert named
+    assert not [control for control in named if f'"{" ".join(control.split())}"' not in bundle]
 
 
 @each_notebook

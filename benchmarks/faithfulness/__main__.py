@@ -23,13 +23,7 @@ def arguments():
     add("data", type=Path, help="a folder laid out as ESC-50, with at least the ESC-10 clips")
     model = parser.add_mutually_exclusive_group(required=True).add_argument
     model("--yamnet", nargs="?", const="", metavar="H5", help="downloaded unless named")
-    model(
-        "--compact",
-        nargs="?",
-        const="",
-        metavar="KERAS",
-        help="the bundled architecture, trained on the other folds unless a ready one is named",
-    )
+    model("--compact", action="store_true", help="the bundled network, trained on the other folds")
     add("--folds", type=int, nargs="+", default=[3, 4])
     add("--windows", type=int, default=40, help="for the area")
     add("--mixtures", type=int, default=40, help="for the source score")
@@ -43,11 +37,6 @@ def arguments():
 
 def compact(options):
     """The bundled architecture, which has never heard the folds that it is judged on."""
-    if options.compact:
-        import keras
-
-        model, labels = keras.saving.load_model(options.compact), [*aw.datasets.ESC10, "background"]
-        return aw.Classifier(model, frontend=aw.frontends.VGGISH, labels=labels)
     folder = options.cache / f"compact-without-{'-'.join(map(str, options.folds))}"
     if not folder.exists():
         data = aw.datasets.load(options.data).select(labels=aw.datasets.ESC10)

@@ -1,11 +1,10 @@
 """The sounds that maps are judged on: single windows of ESC-10 clips, and sums of two."""
 
-import csv
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
+import aebano_widgets as aw
 from aebano_widgets.audio.recording import open_recording
 
 SR = 16_000
@@ -48,16 +47,13 @@ def loudest_window(path):
 def read(folder, folds, classifier):
     """One case for each ESC-10 clip of those folds, in a folder laid out as ESC-50."""
     labels = classifier.labels
-    with (Path(folder) / "meta/esc50.csv").open() as table:
-        rows = [row for row in csv.DictReader(table) if row["category"] in YAMNET_LABELS]
     return [
         Case(
-            row["filename"],
-            loudest_window(Path(folder) / "audio" / row["filename"]),
-            labels.index(name if (name := row["category"]) in labels else YAMNET_LABELS[name]),
+            item.name,
+            loudest_window(item.path),
+            labels.index(item.label if item.label in labels else YAMNET_LABELS[item.label]),
         )
-        for row in rows
-        if int(row["fold"]) in folds
+        for item in aw.datasets.load(folder).select(folds=folds, labels=aw.datasets.ESC10)
     ]
 
 

@@ -1,5 +1,6 @@
 """One server, one Chromium and one JupyterLab page, shared by all browser tests."""
 
+import numpy as np
 import pytest
 from browser import hosts
 from browser.driver import TAP, View
@@ -67,6 +68,10 @@ class Lab:
     def show(self, expression="explorer()"):
         self.cell(f"w = {expression}\nw")
         return View(self.page).ready()
+
+    def stem(self, features):
+        """The sound of features, without the silence around it."""
+        return np.trim_zeros(np.array(self.get(f"w.explanation.audio({features})")))
 
     def settled(self, condition="True"):
         """Wait for the kernel to agree, to finish, and for the page to paint the result."""

@@ -7,11 +7,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import nbformat
+from playwright.sync_api import sync_playwright
 
 TESTS = Path(__file__).parents[1]
 LAB = [
@@ -82,6 +84,19 @@ def jupyter(folder):
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}"]
     with serve(folder, [*LAB, *options, f"--IdentityProvider.token={token}"]) as address:
         yield lambda path: f"{address}/{path}{'&' if '?' in path else '?'}token={token}"
+
+
+@contextmanager
+def notebook(folder=None, scripts=(), **page_options):
+    """An empty notebook in a JupyterLab and a Chromium of its own."""
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        folder = folder or Path(scratch)
+        write_notebook(folder / "demo.ipynb")
+        with jupyter(folder) as address:
+            page = launch(playwright).new_page(**page_options)
+            for script in scripts:
+                page.add_init_script(path=script)
+            yield Notebook(page, address("lab/tree/demo.ipynb"))
 
 
 def write_notebook(path, code=""):

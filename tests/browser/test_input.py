@@ -1,15 +1,7 @@
-import io
-
 import numpy as np
-import soundfile
 from playwright.sync_api import expect
 from widgets import toy
-
-
-def wav(samples, sr=toy.SR):
-    file = io.BytesIO()
-    soundfile.write(file, samples, sr, "FLOAT", format="WAV")
-    return file.getvalue()
+from widgets.toy import wav
 
 
 def test_open_a_file_of_50_mb(lab, tmp_path):

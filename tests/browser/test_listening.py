@@ -110,7 +110,7 @@ def test_noise_is_limited(lab):
 def test_sound_needs_no_kernel_once_it_has_arrived(lab):
     view = lab.show()
     view.listen()
-    stem = np.trim_zeros(np.array(lab.get("w.explanation.audio([(2, 1)])")))
+    stem = lab.stem([(2, 1)])
     lab.until("len(w.panel._session._opened.screen.sent) == 3")
     lab.run("c = w.classifier; c.model.open.clear()")
     lab.run("w.panel._session.errands.append(c.model.open.wait); w.panel.start()")

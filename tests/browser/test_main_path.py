@@ -2,7 +2,6 @@
 
 import random
 
-import numpy as np
 from browser.driver import View, assert_played
 from playwright.sync_api import expect
 
@@ -93,7 +92,7 @@ def test_bars_and_selection_follow_each_other(lab):
     bars.nth(6).click()
     lab.until("w.selected == [(1, 3)]")
     expect(view.part("readout")).to_contain_text("Patch 1, feature 3")
-    stem = np.trim_zeros(np.array(lab.get("w.explanation.audio([(1, 3)])")))
+    stem = lab.stem([(1, 3)])
     assert_played(view.heard(), stem)
     view.click(*HUM)
     lab.until("w.selected == [(0, 1)] and list(w.bars.marks[0].selected) == [0]")

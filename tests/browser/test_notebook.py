@@ -1,6 +1,5 @@
 """Being a good citizen of a notebook: keys, themes, widths, neighbours, reloading and closing."""
 
-import numpy as np
 import pytest
 from browser.driver import View, assert_played, serious_faults
 from playwright.sync_api import expect
@@ -112,7 +111,7 @@ def test_a_reloaded_page_is_restored_with_its_sound(lab):
     expect(lab.page.locator(".aw-bars rect.bar")).to_have_count(12)
     view.listen()
     view.click(0.95, 0.1)
-    stem = np.trim_zeros(np.array(lab.get("w.explanation.audio([(2, 1)])")))
+    stem = lab.stem([(2, 1)])
     assert_played(view.heard(), stem)
 
 

@@ -128,8 +128,7 @@ def test_a_long_recording_is_scanned_and_only_the_view_is_explained(lab):
     view.listen()
     view.click(0.5, 0.65)
     lab.until("w.selected and w.selected[0][0] == 429")
-    stem = "np.trim_zeros(w.explanation.audio(w.selected))"
-    assert_played(view.heard(), lab.get(stem))
+    assert_played(view.heard(), lab.stem("w.selected"))
     view.click(0.25, 0.8, "map")
     lab.settled("w.view_range[0] < 150 < w.view_range[1]")
     assert lab.get("w.selected") == []

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import soundfile
 from browser.driver import View, assert_played, serious_faults
@@ -84,7 +82,7 @@ def test_a_saved_explanation_is_shown_without_its_model(lab):
     expect(view.button("Open")).to_have_count(0)
     view.listen()
     view.click(0.5, 0.65)
-    assert_played(view.heard(), lab.get("np.trim_zeros(w.explanation.audio([(1, 3)]))"))
+    assert_played(view.heard(), lab.stem([(1, 3)]))
     view.click(0.5, 0.1, shift=True)
     expect(view.part("readout")).to_contain_text("needs the model")
 
@@ -109,9 +107,7 @@ def assert_only_text(view):
 
 def test_markup_in_labels_and_names_stays_text(lab, page, folder):
     name = f"{HOSTILE[0]}.wav"
-    file = io.BytesIO()
-    soundfile.write(file, toy.sound(), toy.SR, format="WAV")
-    (folder / name).write_bytes(file.getvalue())
+    (folder / name).write_bytes(toy.wav(toy.sound()))
     model = f"classifier({HOSTILE}, name={HOSTILE[1]!r}, description={HOSTILE[0]!r})"
     assert_only_text(lab.show(f"explorer({name!r}, {model}, sr=None)"))
     lab.run("w.to_html('hostile.html')")

@@ -1,6 +1,5 @@
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -39,7 +38,7 @@ def test_a_wrong_file_is_named(tmp_path):
 
 
 @pytest.fixture
-def server(shared, tmp_path, monkeypatch):
+def server(serve, shared, tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             data = (shared / "yamnet" / self.path[1:]).read_bytes()
@@ -49,18 +48,14 @@ def server(shared, tmp_path, monkeypatch):
             self.end_headers()
             self.wfile.write(self.server.tamper(data))
 
-    server = HTTPServer(("127.0.0.1", 0), Handler)
+    server = serve(Handler)
     server.asked, server.tamper = [], lambda data: data
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    root = f"http://127.0.0.1:{server.server_port}"
     checksum = hashlib.sha256((shared / "yamnet/yamnet.h5").read_bytes()).hexdigest()
-    monkeypatch.setattr(module, "WEIGHTS_URL", f"{root}/yamnet.h5")
+    monkeypatch.setattr(module, "WEIGHTS_URL", f"{server.address}/yamnet.h5")
     monkeypatch.setattr(module, "WEIGHTS_SHA256", checksum)
-    monkeypatch.setattr(module, "CLASS_MAP_URL", f"{root}/{module.CLASS_MAP}")
+    monkeypatch.setattr(module, "CLASS_MAP_URL", f"{server.address}/{module.CLASS_MAP}")
     monkeypatch.setenv("AEBANO_CACHE", str(tmp_path))
-    yield server
-    server.shutdown()
-    server.server_close()
+    return server
 
 
 def test_a_broken_download_leaves_nothing_and_a_good_one_happens_once(server, tmp_path, capsys):

@@ -1,6 +1,5 @@
 import functools
 import http.server
-import threading
 import zipfile
 
 import numpy as np
@@ -188,24 +187,21 @@ def test_selecting_and_naming_recordings(tmp_path):
         aw.datasets.load(tmp_path, recording="z")
 
 
-def test_fetching_esc50(tmp_path, monkeypatch, capsys):
+def test_fetching_esc50(serve, tmp_path, monkeypatch, capsys):
     served = tmp_path / "served"
     write(served, "1.wav")
     (served / "master.zip").write_text("an error page")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(esc50, "URL", f"http://127.0.0.1:{server.server_port}/master.zip")
-        monkeypatch.setenv("AEBANO_CACHE", str(tmp_path / "cache"))
-        with pytest.raises(aw.AebanoError, match="damaged"):
-            aw.datasets.fetch_esc50()
-        with zipfile.ZipFile(served / "master.zip", "w") as archive:
-            archive.write(served / "1.wav", "ESC-50-master/audio/1.wav")
-            archive.writestr("ESC-50-master/meta/esc50.csv", "filename,fold,category\n1.wav,3,cow")
-        with pytest.raises(aw.AebanoError, match="holds something else"):
-            aw.datasets.fetch_esc50(served)
-        data = aw.datasets.fetch_esc50()
-        server.shutdown()
+    monkeypatch.setattr(esc50, "URL", f"{serve(handler).address}/master.zip")
+    monkeypatch.setenv("AEBANO_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(aw.AebanoError, match="damaged"):
+        aw.datasets.fetch_esc50()
+    with zipfile.ZipFile(served / "master.zip", "w") as archive:
+        archive.write(served / "1.wav", "ESC-50-master/audio/1.wav")
+        archive.writestr("ESC-50-master/meta/esc50.csv", "filename,fold,category\n1.wav,3,cow")
+    with pytest.raises(aw.AebanoError, match="holds something else"):
+        aw.datasets.fetch_esc50(served)
+    data = aw.datasets.fetch_esc50()
     assert rows(data) == [("1.wav", "cow", 3)]
     shown = capsys.readouterr()
     assert "NonCommercial" in shown.out

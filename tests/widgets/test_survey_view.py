@@ -1,3 +1,5 @@
+from functools import partial
+
 import ipywidgets
 import planted
 import pytest
@@ -13,14 +15,7 @@ def click(view, x, y, figure=0):
     surface._handle_custom_msg({"event": "element_click", "data": {"click_x": x, "click_y": y}}, [])
 
 
-def run(folder, classifier=None, **options):
-    options = {"methods": [1, 2], "perturbation": "flatten", "progress": False} | options
-    return aw.survey(folder, classifier or planted.listener(), out=folder.parent / "out", **options)
-
-
-@pytest.fixture
-def audio(tmp_path):
-    return surveyed.bursts(tmp_path / "audio")
+run = partial(surveyed.run, perturbation="flatten")
 
 
 def assert_open(view):
@@ -33,9 +28,9 @@ def assert_open(view):
     return case
 
 
-def test_every_chart_leads_to_a_feature_and_closing_frees_all(audio):
+def test_every_chart_leads_to_a_feature_and_closing_frees_all(audio, out):
     before = set(ipywidgets.widget._instances)
-    view = run(audio, perturbation="flatten", seed=4, max_features=7, tail="drop").view()
+    view = run(audio, out, seed=4, max_features=7, tail="drop").view()
     click(view, 0.05, 0, figure=2)
     assert 0 <= assert_open(view).npir < 0.1
     view.kind, view.method = "scatter", "time_bands"
@@ -58,18 +53,18 @@ def test_every_chart_leads_to_a_feature_and_closing_frees_all(audio):
     assert set(ipywidgets.widget._instances) == before
 
 
-def test_a_feature_far_into_a_long_clip_is_brought_into_view(tmp_path):
+def test_a_feature_far_into_a_long_clip_is_brought_into_view(tmp_path, out):
     sound = planted.hiss(75 * 15_360, level=0.004)
     sound[70 * 15_360 :][: planted.ONE_PATCH] = 3 * planted.burst()
     path = surveyed.write(tmp_path / "audio/long.wav", sound)
-    view = run(path.parent, methods=1, max_features=3, coi="burst", perturbation="mute").view()
+    view = run(path.parent, out, methods=1, max_features=3, coi="burst", perturbation="mute").view()
     view._pick("", view.survey.findings.in_band("frequency_bands", "burst", 46))
     assert assert_open(view).patch == 70
     view.close()
 
 
-def test_what_cannot_be_shown_is_said(audio):
-    survey = run(audio / "burst", perturbation="mute")
+def test_what_cannot_be_shown_is_said(audio, out):
+    survey = run(audio / "burst", out, perturbation="mute")
     view = aw.Survey.load(survey.out).view()
     for kind, words in (("silence", "flatten"), ("confusions", "no labels")):
         view.kind = kind

@@ -1,9 +1,11 @@
 """A sound and a plain-function classifier whose reasons are known, for tests of the widget."""
 
+import io
 import threading
 import time
 
 import numpy as np
+import soundfile
 
 import aebano_widgets as aw
 
@@ -20,6 +22,12 @@ def sound(seconds=2.895, whistles=(1.1,)):
         envelope = np.sin(np.pi * (t[inside] - start) / 0.6)
         samples[inside] += 0.3 * envelope * np.sin(2 * np.pi * 3000 * t[inside])
     return samples.astype(np.float32)
+
+
+def wav(samples):
+    file = io.BytesIO()
+    soundfile.write(file, samples, SR, "FLOAT", format="WAV")
+    return file.getvalue()
 
 
 class Model:

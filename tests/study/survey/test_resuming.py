@@ -8,16 +8,11 @@ from pathlib import Path
 import planted
 import pytest
 import surveyed
+from surveyed import run
 
 import aebano_widgets as aw
 from aebano_widgets.errors import StorageError
 from aebano_widgets.study.survey import run as running
-
-QUICK = {"methods": [1, 2], "max_features": 3, "progress": False}
-
-
-def run(audio, out, classifier=None, **options):
-    return aw.survey(audio, classifier or planted.listener(), out=out, **QUICK | options)
 
 
 @pytest.fixture
@@ -47,7 +42,7 @@ def fatal(*arguments):
         os.kill(os.getpid(), signal.SIGKILL)
     return real(*arguments)
 setattr(pathlib.Path, name, fatal)
-aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=3)
+aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=4)
 """
 
 
@@ -124,7 +119,7 @@ def test_another_data_set_with_the_same_names_is_refused(audio, out):
         {"methods": [1]},
         {"coi": "true"},
         {"perturbation": "noise"},
-        {"max_features": 4},
+        {"max_features": 5},
         {"k": 2},
         {"repeats": 2},
         {"seed": 1},

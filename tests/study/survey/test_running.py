@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,7 @@ import aebano_widgets as aw
 from aebano_widgets.errors import AudioError, DataError, ModelError, SettingError, StorageError
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "survey-1"
-QUICK = {"methods": "frequency_bands", "max_features": 4, "progress": False}
-
-
-def run(audio, out, classifier=None, **options):
-    return aw.survey(audio, classifier or planted.listener(), out=out, **QUICK | options)
+run = partial(surveyed.run, methods="frequency_bands")
 
 
 @pytest.mark.parametrize("coi", ["predicted", "true", "other"])
