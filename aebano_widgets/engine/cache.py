@@ -26,6 +26,8 @@ class Cache:
         self._entries: LRUCache[Hashable, Any] = LRUCache(megabytes * 2**20, _size)
         self._lock = threading.Lock()
         self._turns: WeakValueDictionary[Hashable, _Turn] = WeakValueDictionary()
+        self.writes = 0
+        """How many values have been computed, which tells real work from looking things up."""
 
     def find(self, keys: Iterable[Hashable]) -> list[Any]:
         """The value for each key, or None."""
@@ -34,6 +36,7 @@ class Cache:
 
     def keep(self, key: Hashable, value: object) -> None:
         with self._lock:
+            self.writes += 1
             if _size(value) <= self._entries.maxsize:
                 self._entries[key] = value
 

@@ -83,6 +83,7 @@ class Job:
             settings = replace(settings, coi=classifier.top_class(mean))
         self.settings = settings
         self._results: list[PatchResult] = []
+        self._writes = prober.cache.writes
         self._notes: dict[str, None] = {}
 
         margin, hop = overhang(clip.frontend), clip.frontend.hop
@@ -99,6 +100,11 @@ class Job:
             excerpt=Excerpt(clip.sound.read(first, stop), first, clip.sound.n_samples),
         )
 
+    @property
+    def cached(self) -> bool:
+        """Whether every patch so far has come from the cache."""
+        return self._prober.cache.writes == self._writes
+
     def __len__(self) -> int:
         return len(self._empty.patches)
 
@@ -108,9 +114,12 @@ class Job:
             patch, original = self._empty.patches[nth], self._original[nth]
             return explain_patch(self._prober, patch, original, self.settings)
 
+        def alone() -> bool:
+            # The first patch that needs the model is then shown early.
+            return self.cached or not self._prober.classifier.thread_safe
+
         rest = range(len(self._results), len(self))
-        each = overlapped if self._prober.classifier.thread_safe else map
-        for result, note in each(compute, rest):
+        for result, note in overlapped(compute, rest, alone):
             self._results.append(result)
             if note:
                 self._notes[note] = None

@@ -1,7 +1,6 @@
 """Keeping the cores on the model while the engine does its own work."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
-_CACHED_S = 0.004
 _lock = threading.RLock()
 
 
@@ -35,17 +33,13 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-def overlapped(compute: Callable[[int], T], items: range) -> Iterator[T]:
+def overlapped(compute: Callable[[int], T], items: range, alone: Callable[[], bool]) -> Iterator[T]:
     """`map`, two items at a time: one's NumPy work then runs during the other's model call.
 
-    Items run alone up to the first slow one: it is then shown early, and cached ones need no
-    threads. Nothing is still running once this ends.
+    For as long as `alone` holds, no thread is used. Nothing is still running once this ends.
     """
-    took = 0.0
-    while items and took < _CACHED_S:
-        began = time.perf_counter()
+    while items and alone():
         done, items = compute(items[0]), items[1:]
-        took = time.perf_counter() - began
         yield done
     with ThreadPoolExecutor(2, "aebano-patch") as pool:
         running = deque(pool.submit(compute, item) for item in items[:2])

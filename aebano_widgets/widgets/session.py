@@ -22,8 +22,6 @@ from .playlist import Entry
 from .screen import Outlet, Screen
 from .timeline import Timeline, within
 
-# Patches that come sooner than this came from the cache, and so will the rest.
-_FIRST_PAINT_S = 0.008
 _NEARLY_DONE_S = 0.04
 # The server drops messages that come much faster than this.
 _PAINT_EVERY_S = 0.1
@@ -211,12 +209,12 @@ class Session:
             timeline.coi = job.settings.coi
         if screen.patches != run.patches:
             self._show(run, screen, job.explanation())
-        started = time.perf_counter()
-        due = started + _FIRST_PAINT_S
+        started = due = time.perf_counter()
         for count, _ in enumerate(job, 1):
             now = time.perf_counter()
             # A part is worth painting only if the rest will take a while.
-            if now >= due and (now - started) * (len(job) - count) / count > _NEARLY_DONE_S:
+            rest_s = (now - started) * (len(job) - count) / count
+            if not job.cached and now >= due and rest_s > _NEARLY_DONE_S:
                 self._show(run, screen, job.explanation())
                 due = time.perf_counter() + _PAINT_EVERY_S
                 yield

@@ -67,6 +67,16 @@ def test_another_class_or_fewer_features_cost_no_model_call(make):
     assert (w.wait().label, w.classifier.model.calls) == ("hiss", calls)
 
 
+def test_a_cached_change_is_painted_once_however_busy_the_machine(make, monkeypatch):
+    w, painted = make(), []
+    w.wait()
+    monkeypatch.setattr("aebano_widgets.widgets.session._NEARLY_DONE_S", -1)
+    w.panel.observe(lambda change: painted.append(change.new["finished"]), "_snapshot")
+    w.coi = "hiss"
+    w.wait()
+    assert painted == [True]
+
+
 def test_the_latest_request_wins_and_earlier_ones_are_dropped(make):
     w = make()
     w.wait()
