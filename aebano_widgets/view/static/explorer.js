@@ -2088,12 +2088,14 @@ function source(context) {
 }
 
 // src/parts/status.ts
+var QUIET_MS = 100;
 function status({ root, store }) {
   const sentence = h("p.sentence", { role: "status" });
   const failure = h("p.failure", { role: "alert" });
   const bar = h("span");
   const progress = h("div.progress", { role: "progressbar", "aria-label": "Explaining" }, bar);
-  store.watch(["status", "snapshot", "notice"], ({ status: status2, snapshot, notice }) => {
+  const show2 = () => {
+    const { status: status2, snapshot, notice } = store.state;
     root.dataset.state = status2.state;
     root.dataset.request = String(status2.request);
     root.classList.toggle("aw-stale", snapshot?.request !== status2.request);
@@ -2108,6 +2110,13 @@ function status({ root, store }) {
     failure.hidden = !error;
     progress.ariaValueNow = String(Math.round(100 * status2.progress));
     bar.style.width = `${Math.max(3, 100 * status2.progress)}%`;
+  };
+  let timer = 0;
+  store.watch(["status", "snapshot", "notice"], ({ status: status2 }) => {
+    const begins = root.dataset.state === "ready" && status2.state === "working" && !status2.progress;
+    clearTimeout(timer);
+    if (begins) timer = window.setTimeout(show2, QUIET_MS);
+    else show2();
   });
   let request = store.state.status.request;
   store.watch(["status"], ({ status: status2, notice }) => {

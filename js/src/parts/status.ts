@@ -1,13 +1,16 @@
 import type { Context } from "../context";
 import { fill, h } from "../dom";
 
+const QUIET_MS = 100;
+
 /** The finding in one sentence or, in its place, progress or a failure. */
 export function status({ root, store }: Context): HTMLElement {
   const sentence = h("p.sentence", { role: "status" });
   const failure = h("p.failure", { role: "alert" });
   const bar = h("span");
   const progress = h("div.progress", { role: "progressbar", "aria-label": "Explaining" }, bar);
-  store.watch(["status", "snapshot", "notice"], ({ status, snapshot, notice }) => {
+  const show = () => {
+    const { status, snapshot, notice } = store.state;
     root.dataset.state = status.state;
     root.dataset.request = String(status.request);
     root.classList.toggle("aw-stale", snapshot?.request !== status.request);
@@ -22,6 +25,14 @@ export function status({ root, store }: Context): HTMLElement {
     failure.hidden = !error;
     progress.ariaValueNow = String(Math.round(100 * status.progress));
     bar.style.width = `${Math.max(3, 100 * status.progress)}%`;
+  };
+  let timer = 0;
+  store.watch(["status", "snapshot", "notice"], ({ status }) => {
+    // A cached change is over before a sign of work could be read, which would only flicker.
+    const begins = root.dataset.state === "ready" && status.state === "working" && !status.progress;
+    clearTimeout(timer);
+    if (begins) timer = window.setTimeout(show, QUIET_MS);
+    else show();
   });
   let request = store.state.status.request;
   store.watch(["status"], ({ status, notice }) => {
