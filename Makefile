@@ -28,6 +28,7 @@ bench: .venv/test.stamp .venv-peers/peers.stamp
 	$(BIN)/python benchmarks/speed.py
 	for model in esc10 yamnet vggish; do $(BIN)/python benchmarks/explorer.py --model $$model || exit; done
 	$(BIN)/python benchmarks/long_recordings.py
+	$(BIN)/python benchmarks/features.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,112 @@
+"""What else users wait for, on a small and a large input, with the bundled classifier.
+
+python benchmarks/features.py [WORD ...]   # only the rows that hold one of those words
+"""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import subjects
+from measuring import in_turn
+from subjects import SR
+
+import aebano_widgets as aw
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import surveyed
+
+classifier = subjects.classifier("esc10")
+
+
+def level(batch):
+    """A model that costs nothing, so that all the time is the engine's."""
+    return 1 / (1 + np.exp(-batch.reshape(len(batch), -1)[:, ::64].mean(1) / 50))
+
+
+def explanations(patches, folder):
+    y = subjects.clip(patches)
+    e, saved = aw.explain(y, classifier, sr=SR, progress=False), folder / "e.npz"
+    e.save(saved)
+    # A copy has none of the maps that an Explanation keeps once they are asked for.
+    return {
+        "`predict`": lambda: classifier.predict(y, SR),
+        "`to_frame`": lambda: replace(e).to_frame(),
+        "`audio` of one feature": lambda: replace(e).audio([(1, 1)]),
+        "`audio` of all, perturbed": lambda: replace(e).audio(e.feature_map > 0, "perturbed"),
+        "`top_cells`": lambda: aw.top_cells(replace(e), 0.2),
+        "`plot`, drawn": lambda: replace(e).plot().png(),
+        "`to_html`": lambda: replace(e).to_html(folder / "e.html"),
+        "`save`": lambda: e.save(saved),
+        "`load`": lambda: aw.Explanation.load(saved),
+        "An Explorer on it": lambda: shown(aw.Explorer(replace(e))),
+    }
+
+
+def shown(widget):
+    widget.wait()
+    widget._repr_mimebundle_()
+    widget.close()
+
+
+def models(patches, folder):
+    y = subjects.clip(patches)
+    e = aw.explain(y, classifier, sr=SR, progress=False)
+    windows = aw.frontends.LibrosaMel(sr=22_050, frames=173, ref=np.max)
+    kinds = {
+        "spectrograms": aw.Classifier(level, frontend=aw.frontends.VGGISH),
+        "librosa's windows of 4 s": aw.Classifier(level, frontend=windows),
+        "the whole clip": aw.Classifier(level, frontend=replace(windows, frames=None)),
+        "waveforms": aw.Classifier.from_waveform(level, sr=SR, window_s=1),
+    }
+
+    def explain(model, **options):
+        return lambda: aw.explain(y, model, sr=SR, progress=False, **options)
+
+    def comparison():
+        panes = {m: aw.Explorer(y, classifier, sr=SR, method=m) for m in subjects.METHODS[:2]}
+        shown(aw.Comparison(panes))
+
+    return {
+        **{f"A free model of {name}": explain(model) for name, model in kinds.items()},
+        "32 features": explain(classifier, max_features=32),
+        "`faithfulness`": lambda: aw.faithfulness(e, classifier, progress=False),
+        "A Comparison of two methods": comparison,
+    }
+
+
+def data_sets(clips, folder):
+    source = aw.datasets.load(subjects.DATA / "esc10")
+    for nth in range(clips):
+        item = source[nth % len(source)]
+        (folder / "clips" / item.label).mkdir(parents=True, exist_ok=True)
+        (folder / "clips" / item.label / f"{nth}.ogg").symlink_to(item.path)
+    aw.datasets.load(folder / "clips").to_frame().to_csv(folder / "clips.csv")
+    survey = surveyed.synthetic(folder, clips)
+    return {
+        "`datasets.load` of folders": lambda: aw.datasets.load(folder / "clips"),
+        "`datasets.load` of a table": lambda: aw.datasets.load(folder / "clips.csv"),
+        "A survey's `to_frame`": survey.to_frame,
+        "A survey's `plot`, drawn": lambda: survey.plot().png(),
+        "A survey's `view`, shown": lambda: (v := survey.view())._repr_mimebundle_() and v.close(),
+    }
+
+
+TABLES = {
+    explanations: {"5 s": 5, "10 min": 625},
+    models: {"5 s": 5, "60 s": 62},
+    data_sets: {"100 clips": 100, "10,000 clips": 10_000},
+}
+
+for make, sizes in TABLES.items():
+    rows = {}
+    for size in sizes.values():
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, work in make(size, Path(scratch)).items():
+                if any(word in name for word in sys.argv[1:] or [""]):
+                    rows.setdefault(name, []).append(in_turn({name: work}, 1.5, most=5)[name])
+    print(f"\n| Seconds | {' | '.join(sizes)} |\n|---|---|---|")
+    for name, times in rows.items():
+        print(f"| {name} | {' | '.join(f'{time:.2g}' for time in times)} |", flush=True)
