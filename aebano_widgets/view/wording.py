@@ -11,6 +11,19 @@ def _probability(p: float) -> str:
     return f"{p:.{4 if p > 0.999 else 3 if p > 0.99 or p < 0.01 else 2}f}"
 
 
+def _times(start: float, end: float) -> str:
+    """Seconds or, from 100 on, a clock's time, as on the axis."""
+    if end < 100:
+        return f"{start:.2f}\u2013{end:.2f} s"
+
+    def clock(time: float) -> str:
+        minutes, seconds = divmod(round(time, 2), 60)
+        hours, minutes = divmod(int(minutes), 60)
+        return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{seconds:05.2f}"
+
+    return f"{clock(start)}\u2013{clock(end)}"
+
+
 def strongest(patches: list[PatchScores]) -> tuple[PatchScores, int] | None:
     """The patch and the feature, from 1, that supports the class most.
 
@@ -41,7 +54,7 @@ def support(
     doubt = "improbable" in patch["flags"]
     return (
         f"“{label}” relies most on {'' if exact else 'a region around '}"
-        f"{bands} at {start:.2f}\u2013{end:.2f} s: "
+        f"{bands} at {_times(start, end)}: "
         f"perturbing it lowers {change}"
         + (", though the class is improbable to begin with." if doubt else ".")
     )

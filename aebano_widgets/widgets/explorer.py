@@ -122,6 +122,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self.panel = Panel(clips, classifier, controls, prefetch=prefetch)
         """The anywidget, which works by itself where bqplot cannot be shown."""
         self.bars = FeatureBars(self._select)
+        self.bars.select(self.panel.selected)
         super().__init__([self.panel, self.bars.figure])
         self.add_class("aw-explorer")
         self.panel.listeners.append(self._follow)

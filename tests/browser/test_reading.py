@@ -124,7 +124,7 @@ def test_a_long_recording_is_scanned_and_only_the_view_is_explained(lab):
     strongest.click()
     lab.settled("w.view_range and w.view_range[0] < 412 < w.view_range[1]")
     assert lab.get("len(w.explanation.patches)") <= 11
-    expect(view.part("sentence")).to_contain_text("411.84\u2013412.80 s")
+    expect(view.part("sentence")).to_contain_text("6:51.84\u20136:52.80")
     view.listen()
     view.click(0.5, 0.65)
     lab.until("w.selected and w.selected[0][0] == 429")

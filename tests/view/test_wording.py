@@ -21,3 +21,5 @@ def test_the_sentence_says_what_where_and_how_much():
     assert text.endswith("from 0.80 to 0.08.")
     sure = patch(1.0, 0.9, flags=["saturated"])
     assert wording.support("dog", sure, 1, where, exact=True).endswith("log-odds by 7.0.")
+    late = wording.support("dog", sure, 1, (3599.5, 3599.999, 0, 1), exact=True)
+    assert "at 59:59.50\u20131:00:00.00: " in late

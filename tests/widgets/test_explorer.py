@@ -149,6 +149,12 @@ def test_bad_arguments(make):
     assert w.wait().name == "array"
 
 
+def test_a_first_selection_shows_in_the_bars(make):
+    w = make(k=4, selected=[(1, 3)])
+    w.wait()
+    assert list(w.bars.marks[0].selected) == [6]
+
+
 def test_a_selection_lasts_while_its_cells_are_the_same(make):
     w = make(k=4)
     w.wait()
