@@ -71,10 +71,10 @@ def test_a_cached_change_is_painted_once_however_busy_the_machine(make, monkeypa
     w, painted = make(), []
     w.wait()
     monkeypatch.setattr("aebano_widgets.widgets.session._NEARLY_DONE_S", -1)
-    w.panel.observe(lambda change: painted.append(change.new["finished"]), "_snapshot")
+    w.panel.observe(lambda change: painted.append(change.new), "_snapshot")
     w.coi = "hiss"
     w.wait()
-    assert painted == [True]
+    assert [snapshot["finished"] for snapshot in painted] == [True]
 
 
 def test_the_latest_request_wins_and_earlier_ones_are_dropped(make):
