@@ -28,6 +28,8 @@ def training_figure(fits: Mapping[str, Floats], confusion: pd.DataFrame, title: 
     losses.legend(title="solid: training; dashed: held out", fontsize="small", ncols=3)
     accuracies.set(xlabel="epoch", ylabel="patch accuracy", ylim=(0, 1.02))
     if tested:
-        confusions.draw(figure.add_subplot(grid[:, 1]), confusion)
+        confusions.draw(matrix := figure.add_subplot(grid[:, 1]), confusion)
+        # Square cells would push the curves' labels off the figure.
+        matrix.set_aspect("auto")
     figure.suptitle(title)
     return figure

@@ -1849,7 +1849,7 @@ function spreads({ store }) {
     const spread = patch.spreads.find(([k]) => k === patch.k)?.[1] ?? 0;
     const unpin = pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
     if (unpin) unpin.dataset.key = String(patch.k);
-    const how = pinned ? "is pinned" : "spreads most";
+    const how = pinned ? "is pinned" : columns.length > 1 ? "spreads most" : "is the only cut";
     fill(
       element,
       h("div.caption", {}, `Patch ${patch.index}: spread of nPIR by k`),

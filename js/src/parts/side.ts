@@ -101,7 +101,7 @@ export function spreads({ store }: Context): HTMLElement {
     const unpin =
       pinned && state.catalog.has_model && button("Unpin", () => pin(store, patch.index, null));
     if (unpin) unpin.dataset.key = String(patch.k);
-    const how = pinned ? "is pinned" : "spreads most";
+    const how = pinned ? "is pinned" : columns.length > 1 ? "spreads most" : "is the only cut";
     fill(
       element,
       h("div.caption", {}, `Patch ${patch.index}: spread of nPIR by k`),
