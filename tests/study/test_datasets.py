@@ -84,10 +84,10 @@ def test_tut_development_and_evaluation_sets(tmp_path):
         [("bus/1.wav", "bus", None), ("train/1.wav", "train", None)],
         [("fold1/1.wav", None, 1), ("fold2/1.wav", None, 2)],
         [("TestData/a/1.wav", "a", "test"), ("audio_train/a/1.wav", "a", "train")],
-        [("train_horn/1.wav", "train_horn", None), ("train_wheels/1.wav", "train_wheels", None)],
+        [("test_tone/1.wav", "test_tone", None), ("train_horn/1.wav", "train_horn", None)],
         [("stray.wav", None, None), ("test/a/1.wav", "a", "test"), ("train/a/1.wav", "a", "train")],
     ],
-    ids=["plain", "classes", "splits", "a train", "folds", "longer names", "trains", "stray"],
+    ids=["plain", "classes", "splits", "a train", "folds", "longer names", "split words", "stray"],
 )
 def test_folders(tmp_path, expected):
     write(tmp_path, *(name for name, *_ in expected), "._1.wav", ".git/1.wav", "notes.txt")

@@ -9,7 +9,9 @@ from pathlib import Path
 from .dataset import SPLIT_NAMES, Fold, Item, as_fold
 from .tables import read_text
 
-_SPLIT = re.compile(rf"(?<![a-z])(fold[ _-]?\d+|{'|'.join(SPLIT_NAMES)})(?:set|data)?(?![a-z])")
+# "train_set" and "AudioTrain" are splits, but "train_horn" is a class.
+_FILLER = r"(?:[ _-]|set|split|data|audio|clips|files|wavs?)*"
+_SPLIT = re.compile(rf"{_FILLER}(fold[ _-]?\d+|{'|'.join(SPLIT_NAMES)}){_FILLER}")
 _SUFFIXES = re.compile(
     r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234]|m4[ab]|aac|aif[fc]?|caf|au|wma|wv|amr|3gp"
     r"|webm|mk[av]|mov)"
@@ -54,15 +56,9 @@ def read_folder(root: Path) -> list[Item]:
 
 def _folds(folders: set[str]) -> dict[str, Fold]:
     """Each folder's fold, or nothing unless all are named as splits."""
-    folds = {}
-    for folder in folders:
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", folder).lower()
-        if not (found := _SPLIT.search(words)):
-            return {}
-        folds[folder] = as_fold(found[1])
-    # "train_set" beside "test_set" is a split, but "train_horn" beside "train_wheels" is a class.
-    bare = all(as_fold(folder) == fold for folder, fold in folds.items())
-    return folds if bare or len({*folds.values()}) > 1 else {}
+    found = {folder: _SPLIT.fullmatch(folder.lower()) for folder in folders}
+    folds = {folder: as_fold(match[1]) for folder, match in found.items() if match}
+    return folds if len(folds) == len(folders) else {}
 
 
 def _warn_of_twins(root: Path, names: list[Path]) -> None:
