@@ -74,8 +74,7 @@ def _explain(arguments: argparse.Namespace) -> None:
     if out.suffix.lower() == ".html":
         from .engine.export import check_length
 
-        clip = engine.clip
-        check_length(min(len(engine.span) * clip.patch_s, clip.duration), clip.sr)
+        check_length(len(engine.clip.frames(engine.span)), classifier.frontend)
     explanation = engine.explain(**options)
     if out.suffix.lower() == ".html":
         explanation.to_html(out)

@@ -111,6 +111,11 @@ class Clip:
     def patch(self, index: int) -> Patch:
         return self._patch(index, index * self.window, self.window)
 
+    def frames(self, patches: range) -> range:
+        """The frames that those patches cover."""
+        end = max(self.n_frames, self.window)
+        return range(patches.start * self.window, min(patches.stop * self.window, end))
+
     def scored_patches(self) -> Iterator[Patch]:
         """The windows of a prediction: the patches, or the front end's overlapping segments."""
         step = self.frontend.predict_step or self.window

@@ -100,18 +100,20 @@ class Engine:
         *,
         start: float | None = None,
         end: float | None = None,
+        patches: range | None = None,
         checkpoint: Callable[[], object] | None = None,
         **request: Unpack[Request],
     ) -> Job:
         """An explanation to compute patch by patch.
 
-        `checkpoint` is called before each model batch, and may raise to abandon the job.
+        `patches` names the range by number, in place of `start` and `end`. `checkpoint` is called
+        before each model batch, and may raise to abandon the job.
         """
         span = self.span if start is None and end is None else self.clip.span(start, end)
         if isinstance(pins := request.get("k"), Mapping):
             for patch in pins:
                 whole("A patch in k", patch, 0, self.clip.n_patches - 1)
-        return Job(self.prober.with_checkpoint(checkpoint), span, request)
+        return Job(self.prober.with_checkpoint(checkpoint), patches or span, request)
 
     def predict(self, patches: range | None = None) -> Scores:
         """(patches, classes) scores of the unperturbed patches."""

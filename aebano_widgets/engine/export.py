@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from ..audio.frontend import Frontend
 from ..errors import SettingError
 from ..files import atomic
 from ..view import protocol
@@ -16,17 +17,18 @@ _MOST_STORED = 250_000_000  # at 2.7 bytes a sample
 _INSTEAD = "Explain a part with start and end, or save it as .npz and open that in an Explorer."
 
 
-def check_length(seconds: float, sr: int) -> None:
+def check_length(frames: int, frontend: Frontend) -> None:
     """Refuse more sound than a browser can open."""
-    if seconds * sr > _MOST_SAMPLES:
+    # Centred frames are one more than fit into the sound.
+    if (frames - 1) * frontend.hop > _MOST_SAMPLES:
         raise SettingError(
-            f"A page holds up to {_MOST_SAMPLES / sr / 60:.0f} minutes at {sr} Hz, and this is "
-            f"{seconds / 60:.1f}. {_INSTEAD}"
+            f"A page holds up to {_MOST_SAMPLES / frontend.sr / 60:.1f} minutes at {frontend.sr} "
+            f"Hz, and this is {frames * frontend.frame_s / 60:.1f}. {_INSTEAD}"
         )
 
 
 def to_html(e: Explanation, path: str | os.PathLike[str] | None) -> str | None:
-    check_length(e.frame_edges_s[-1] - e.frame_edges_s[0], e.sr)
+    check_length(len(e.frame_edges_s) - 1, e.frontend)
     stems = sum(len(r.npir) * len(r.feature_map) for r in e.results) * e.frontend.hop
     # What muting takes away is a multiple of the stem, and so is not stored.
     if stems * (1 if e.perturbation == Mute.name else 2) > _MOST_STORED:

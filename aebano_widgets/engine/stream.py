@@ -38,7 +38,8 @@ def explain_stream(
 
     `chunks` are arrays of any length at `sr` Hz, and the options are those of `explain`. With a
     fixed `coi` the results are those for the whole recording; without one, each patch explains
-    its own top class. The default method is "single_patch", as "spectrogram" waits for 32 patches.
+    its own top class. The default method is "single_patch", as "spectrogram" waits for a whole
+    block of up to 32 patches.
     """
     if not isinstance(chunks, Iterable) or (isinstance(chunks, np.ndarray) and chunks.ndim < 2):
         raise AudioError("chunks must yield arrays of samples. For one array, pass [array].")

@@ -44,6 +44,9 @@ class TimeAxis:
         first, stop = np.searchsorted(self._borders, [start + _SLACK_S, end - _SLACK_S])
         return self.span[first - 1 : stop]
 
+    def start_of(self, patch: int) -> float:
+        return float(self._borders[self.span.index(patch)])
+
     def overview(self, label: str, known: Floats) -> Overview:
         """From a class's probability in the first patches, or in all."""
         times = (self._borders[1:] + self._borders[:-1]) / 2

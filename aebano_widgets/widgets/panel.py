@@ -79,6 +79,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         self._chosen_in: Explanation | None = None
         self._sources: list[Any]
         self._session: Session | None = None
+        self._saved = clips if isinstance(clips, Explanation) else None
         if isinstance(clips, Explanation):
             self._sources, self.classifier = [clips], None
             catalog = presenting.catalog(clips, has_kernel=True)
@@ -90,9 +91,12 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
             catalog = presenting.live_catalog(engine, self._names())
         # Checked on their own first, as a widget that fails halfway would leave its comm open.
         checked = Controls(_catalog=catalog, **controls)
+        if self._saved:
+            self._saved.masks(checked.selected)
         status = protocol.Status(request=0, state="working", message="Explaining…", progress=0)
         given = {name: getattr(checked, name) for name in controls}
         super().__init__(_catalog=catalog, _status=status, **given)
+        self._reveal()
         self._worker = Worker(self._step)
         prefetch = prefetch and not self._worker.inline
         self._session = Session(self, self._wish(), self.classifier, prefetch=prefetch)
@@ -167,7 +171,8 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         super().close()
         if running:
             self._sources, self._uploads, self.classifier = [], Uploads(), None
-            self._sheet = self._snapshot = self._sound = self._effect = self._chosen_in = None
+            self._sheet = self._snapshot = self._sound = self._effect = None
+            self._saved = self._chosen_in = None
 
     def _halt(self) -> None:
         session, self._session = self._session, None
@@ -211,7 +216,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
             self.load([Entry(file)], append=True)
 
     def _page(self) -> bytes:
-        if not (e := self._finished()):
+        if not (e := self._finished() and self.explanation):
             raise SettingError("There is no finished explanation to export yet.")
         return str(e.to_html()).encode()
 
@@ -238,7 +243,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
                 # A later wish has come, and the selection may be meant for its features.
                 return self.publish(**traits)
             self.publish(selected=[*filter(survives, self.selected)], **traits)
-            self._chosen_in = e if e.finished else before
+            self._chosen_in = self._saved or (e if e.finished else before)
 
     def send_part(self, key: str, part: protocol.Part) -> None:
         arrays = {name: value for name, value in part.items() if isinstance(value, dict)}
@@ -255,7 +260,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
     def _selectable(self, features: list[FeatureId]) -> list[FeatureId]:
         if "selected" in self._property_lock:
             features = self.existing(features)
-        elif e := self._finished():
+        elif e := self._saved or self._finished():
             e.masks(features)
         return features
 
@@ -267,9 +272,20 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         if change.name == "clip":
             self._forget_clip()
         elif change.name == "selected":
-            self._chosen_in = self._finished()
+            self._chosen_in = self._saved or self._finished()
         if change.name in _SELECTION and change.new:
             self._deselect(but=change.name)
+            self._reveal()
+
+    def _reveal(self) -> None:
+        """Only what is in view is sent of a long saved explanation, so go to the selection."""
+        if not (self._saved and (self.box or self.selected)):
+            return
+        time = presenting.time_axis(self._saved)
+        start = self.box[0] if self.box else time.start_of(min(self.selected)[0])
+        if time.patches((start, start)).start not in time.patches(self.view_range):
+            low, high = fit(self.view_range, time.axis)
+            self.view_range = start, start + high - low
 
     def _deselect(self, but: str = "") -> None:
         for name in _SELECTION.keys() - {but}:

@@ -199,12 +199,13 @@ class Session:
         self, run: _Run, timeline: Timeline, screen: Screen
     ) -> Generator[None, None, Explanation]:
         """The explanation, painted along the way if it takes a while."""
-        assert run.patches
+        assert timeline.engine
         self._say(run, "working", "Explaining…")
         began, request = time.perf_counter(), run.wish.request.copy()
         if request["coi"] is None:
             request["coi"] = timeline.coi
-        job = timeline.start(run.patches, request, partial(self._stay_current, run))
+        checkpoint = partial(self._stay_current, run)
+        job = timeline.engine.start(patches=run.patches, checkpoint=checkpoint, **request)
         if run.wish.request["coi"] is None:
             timeline.coi = job.settings.coi
         if screen.patches != run.patches:
@@ -278,7 +279,6 @@ class Session:
             if self.errands or run.to_check or not self.current:
                 raise _SupersededError
 
-        assert run.patches
         assert timeline.engine
         for method in timeline.engine.methods():
             key = method.name, run.patches, e.perturbation
@@ -286,7 +286,8 @@ class Session:
                 continue
             request: Request = {**run.wish.request, "method": method.name, "layer": None}
             try:
-                for _ in timeline.start(run.patches, request, checkpoint):
+                job = timeline.engine.start(patches=run.patches, checkpoint=checkpoint, **request)
+                for _ in job:
                     yield
             except _SupersededError:
                 raise

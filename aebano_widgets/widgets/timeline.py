@@ -1,6 +1,5 @@
 """The clip that is open: explained a view at a time, or cut from a finished explanation."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +8,6 @@ from ..arrays import Floats
 from ..engine import presenting
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation
-from ..engine.job import Job
-from ..engine.request import Request
 from ..view.protocol import Overview
 from ..view.time_axis import TimeAxis
 
@@ -25,12 +22,7 @@ class Timeline:
             self.time, self._scanned = presenting.time_axis(source), [source.probabilities]
         else:
             clip, span = source.clip, source.span
-            stop = min(span.stop * clip.window, max(clip.n_frames, clip.window))
-            self.time = TimeAxis(clip.frontend, span, clip.window, stop)
-
-    def start(self, patches: range, request: Request, checkpoint: Callable[[], object]) -> Job:
-        assert self.engine
-        return Job(self.engine.prober.with_checkpoint(checkpoint), patches, request)
+            self.time = TimeAxis(clip.frontend, span, clip.window, clip.frames(span).stop)
 
     def scan(self) -> bool:
         """Predict one more batch of a long clip. False if there is none left."""

@@ -257,12 +257,19 @@ def test_a_saved_explanation_keeps_its_settings(make):
 
 def test_a_long_saved_explanation_is_sent_a_view_at_a_time():
     e = aw.explain(toy.sound(100, [80.7]), toy.classifier(), sr=toy.SR, method=1, coi=0, k=4)
-    w = aw.Explorer(e, view_range=(80.7, 82.5), selected=[(84, 3)])
+    w = aw.Explorer(e, view_range=(0, 1.5), selected=[(84, 3)])
     assert w.wait() is e
     assert [patch["index"] for patch in w.panel._sheet["patches"]] == [84, 85]
     assert w.panel._snapshot["patches"][0]["features"][2]["npir"] == e.results[84].npir[2]
     assert w.panel._overview["moments"][0]["time_s"] == pytest.approx(84.5 * 0.96)
     assert w.selected == [(84, 3)]
+    assert w.panel._page().decode() == e.to_html()
+    w.selected = [(30, 1)]
+    w.wait()
+    assert (w.selected, w.panel._sheet["patches"][0]["index"]) == ([(30, 1)], 30)
+    w.box = 60, 61, 100, 4000
+    w.wait()
+    assert w.panel._effect["part"]
     w.close()
 
 
