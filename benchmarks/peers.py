@@ -5,7 +5,12 @@ Every function takes `predict`, from float32 (n, frames, bands) to probabilities
 end's level for digital silence. They need the environment of `peers-requirements.txt`.
 """
 
+import os
+
 import numpy as np
+
+# LIME has no switch for its progress bar, and tqdm reads this when it is imported.
+os.environ["TQDM_DISABLE"] = "1"
 
 BATCH = 64
 """The engine's own batch, so that a model pass costs every tool the same."""

@@ -7,10 +7,12 @@ Run from the repository's root, in the environment of benchmarks/peers-requireme
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import aebano_widgets as aw
+
+from . import tables
+from .study import Study
 
 TABLES = ("scores", "leads", "perturbations", "seeds", "costs")
 
@@ -47,11 +49,6 @@ def compact(options):
 
 def main():
     options = arguments()
-    # LIME has no switch for its progress bar, and tqdm reads this when it is imported.
-    os.environ["TQDM_DISABLE"] = "1"
-    from . import tables
-    from .study import Study
-
     is_yamnet = options.yamnet is not None
     classifier = aw.classifiers.yamnet(options.yamnet or None) if is_yamnet else compact(options)
     sizes = options.windows, options.mixtures
