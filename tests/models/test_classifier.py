@@ -91,6 +91,22 @@ def test_a_model_of_one_clip_length_is_tried_on_the_first_clip():
         aw.explain(np.zeros(700 * SR, np.float32), classifier, sr=SR)
 
 
+@pytest.mark.parametrize(
+    ("scale", "prepare", "undo"),
+    [({"top_db": None}, "linear", np.asarray), ({"log_offset": 1e-6}, None, np.exp)],
+)
+def test_a_model_of_power_or_its_logarithm_is_given_librosas_muted(scale, prepare, undo):
+    y, given = hiss(8000), []
+    frontend = aw.frontends.LibrosaMel(sr=SR, frames=None, n_mels=32, **scale)
+    classifier = aw.Classifier(
+        lambda x: given.append(x) or sigmoid(level(x) / 9), frontend=frontend, prepare=prepare
+    )
+    aw.explain(y, classifier, sr=SR, method="frequency_bands", k=2, perturbation="mute")
+    power = librosa.feature.melspectrogram(y=y, sr=SR, n_mels=32)
+    power[:16] /= 1000
+    np.testing.assert_allclose(undo(given[-1][0]).T, power + scale.get("log_offset", 0), rtol=1e-3)
+
+
 class TestCheck:
     y = hiss(22_050, level=0.2) * np.linspace(0, 1, 22_050, dtype=np.float32)
     weights = np.random.default_rng(0).standard_normal((13 * 50, 3)) / 30
