@@ -48,7 +48,8 @@ def network(weights: str | os.PathLike[str] | None = None) -> Any:
     """The Keras model, (n, 96, 64) to sigmoid scores. Its layer "embedding" has 1024 outputs."""
     import h5py
 
-    path = Path(weights or fetch(WEIGHTS_URL, WEIGHTS_SHA256, "yamnet.h5")).expanduser()
+    given = fetch(WEIGHTS_URL, WEIGHTS_SHA256, "yamnet.h5") if weights is None else weights
+    path = Path(given).expanduser()
     try:
         with h5py.File(path, "r") as file:
             model = _architecture()

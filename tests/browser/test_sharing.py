@@ -71,7 +71,7 @@ def test_a_page_longer_than_a_canvas_is_wide(page, tmp_path):
     assert sum(view.pixel(0.488, 0.65)) > sum(view.pixel(0.3, 0.65)) + 150
     view.listen()
     view.click(0.5, 0.65)
-    assert_played(view.heard(), np.trim_zeros(e.audio([(709, 2)])), tolerance=1e-4)
+    assert_played(view.heard(), np.trim_zeros(e.audio([(709, 2)])))
     assert not page.errors
 
 

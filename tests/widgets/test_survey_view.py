@@ -15,7 +15,7 @@ def click(view, x, y, figure=0):
     surface._handle_custom_msg({"event": "element_click", "data": {"click_x": x, "click_y": y}}, [])
 
 
-run = partial(surveyed.run, perturbation="flatten")
+run = partial(surveyed.run, perturbation="flatten", max_features=10)
 
 
 def assert_open(view):

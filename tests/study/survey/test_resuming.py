@@ -3,16 +3,18 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import planted
 import pytest
 import surveyed
-from surveyed import run
 
 import aebano_widgets as aw
 from aebano_widgets.errors import StorageError
 from aebano_widgets.study.survey import run as running
+
+run = partial(surveyed.run, max_features=3)
 
 
 @pytest.fixture
@@ -42,7 +44,7 @@ def fatal(*arguments):
         os.kill(os.getpid(), signal.SIGKILL)
     return real(*arguments)
 setattr(pathlib.Path, name, fatal)
-aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=4)
+aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=3)
 """
 
 
@@ -119,7 +121,7 @@ def test_another_data_set_with_the_same_names_is_refused(audio, out):
         {"methods": [1]},
         {"coi": "true"},
         {"perturbation": "noise"},
-        {"max_features": 5},
+        {"max_features": 4},
         {"k": 2},
         {"repeats": 2},
         {"seed": 1},
