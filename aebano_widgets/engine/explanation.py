@@ -71,6 +71,11 @@ class Explanation:
         """The front end's sample rate, which is that of all audio here."""
         return self.frontend.sr
 
+    @property
+    def span(self) -> range:
+        """The numbers of its patches within the recording."""
+        return range(self.patches[0].index, self.patches[-1].index + 1)
+
     @cached_property
     def done(self) -> list[tuple[Patch, PatchResult]]:
         """Each patch that has been explained, with its result."""

@@ -29,7 +29,7 @@ def check_length(frames: int, frontend: Frontend) -> None:
 
 def to_html(e: Explanation, path: str | os.PathLike[str] | None) -> str | None:
     check_length(len(e.frame_edges_s) - 1, e.frontend)
-    stems = sum(len(r.npir) * len(r.feature_map) for r in e.results) * e.frontend.hop
+    stems = sum(presenting.stem_samples(e, result) for result in e.results)
     # What muting takes away is a multiple of the stem, and so is not stored.
     if stems * (1 if e.perturbation == Mute.name else 2) > _MOST_STORED:
         raise SettingError(f"With this many features the page would be too large. {_INSTEAD}")

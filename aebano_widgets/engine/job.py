@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate, pairwise, starmap
 
 import numpy as np
 
@@ -41,8 +40,10 @@ def explain_patch(
     influence = npir(p_original, perturbed.probabilities[:, coi])
     drop = original.log_odds[coi] - perturbed.log_odds[:, coi]
 
-    borders = pairwise(accumulate((int(ids.max()) for ids in proposal.maps.values()), initial=0))
-    rows = dict(zip(proposal.maps, starmap(slice, borders), strict=True))
+    rows, first = {}, 0
+    for k, ids in proposal.maps.items():
+        rows[k] = slice(first, first + int(ids.max()))
+        first = rows[k].stop
     spreads = {k: float(np.ptp(influence[rows[k]])) for k in rows}
     k = max(spreads, key=lambda k: (spreads[k], -k))
     if not spreads[k] and is_saturated(p_original, influence):

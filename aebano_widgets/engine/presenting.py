@@ -63,9 +63,7 @@ def controls(e: Explanation) -> dict[str, Any]:
 
 
 def time_axis(e: Explanation) -> TimeAxis:
-    first, last = e.patches[0], e.patches[-1]
-    span = range(first.index, last.index + 1)
-    return TimeAxis(e.frontend, span, len(first.level), last.frames.stop)
+    return TimeAxis(e.frontend, e.span, len(e.patches[0].level), e.patches[-1].frames.stop)
 
 
 def sheet(
@@ -197,8 +195,13 @@ def _joint(joint: Effect) -> protocol.JointChange:
     )
 
 
+def stem_samples(e: Explanation, result: PatchResult) -> int:
+    """How many samples a patch's stems hold together."""
+    return len(result.npir) * len(result.feature_map) * e.frontend.hop
+
+
 def _too_large(e: Explanation, result: PatchResult) -> bool:
-    return len(result.npir) * len(result.feature_map) * e.frontend.hop > _MOST_STEM_SAMPLES
+    return stem_samples(e, result) > _MOST_STEM_SAMPLES
 
 
 def _scores(e: Explanation, result: PatchResult, sheet_key: str) -> protocol.PatchScores:

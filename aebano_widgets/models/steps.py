@@ -210,8 +210,8 @@ def settle_order(steps: Sequence[Step]) -> bool:
 
 
 def check_scale(steps: Sequence[Step], frontend: Frontend) -> None:
-    in_decibels = np.allclose(frontend.compress(np.array([10.0, 100.0])), [10, 20])
-    if not in_decibels and any(isinstance(step, Linear) for step in steps):
+    linear = any(isinstance(step, Linear) for step in steps)
+    if linear and not np.allclose(frontend.compress(np.array([10.0, 100.0])), [10, 20]):
         raise ModelError(
             "Linear undoes decibels, and this front end gives none. "
             "Use LibrosaMel or STFT with top_db=None and no log_offset."

@@ -38,7 +38,7 @@ class Screen:
     def show(self, e: Explanation, request: int) -> None:
         """Paint an explanation, as far as it has got."""
         traits: dict[str, Any] = {}
-        patches, time = range(e.patches[0].index, e.patches[-1].index + 1), self._timeline.time
+        patches, time = e.span, self._timeline.time
         if patches != self.patches:
             self.patches, self._sheet, self.sent = patches, uuid.uuid4().hex, set()
             traits["_sheet"] = presenting.sheet(e, self._sheet, time, self._enhance)

@@ -1,5 +1,6 @@
 """Which clips a run still has to do."""
 
+from functools import cache
 from pathlib import Path
 
 from ...errors import StorageError
@@ -20,17 +21,18 @@ def remaining(store: Store, data: Dataset) -> list[Item]:
     # A clip is relabelled by moving it to another class's folder.
     gone = {row["sha256"]: row for path, row in by_path.items() if not Path(path).exists()}
     gone.pop(None, None)
+    digest_of = cache(file_digest)
     todo, moved = [], {}
     for item in data:
         name, path = storable(item.name), storable(item.path)
         row = by_name.get(name) or by_path.pop(path, None)
         if row is None and gone:
-            row = gone.pop(file_digest(item.path), None)
+            row = gone.pop(digest_of(item.path), None)
         if row is None or row["error"] is not None:
             stale = True
         else:
             # A file that is out of reach has not changed, and its results are worth keeping.
-            if (digest := file_digest(item.path)) is None:
+            if (digest := digest_of(item.path)) is None:
                 continue
             if digest != row["sha256"] and path != row["path"] and Path(row["path"]).exists():
                 raise StorageError(
