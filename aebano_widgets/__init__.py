@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 
 # Public names load on first use, which keeps the import itself instant.
 _MODULES = {
-    "classifiers": "models.classifiers",
+    "classifiers": "models.zoo.classifiers",
     "datasets": "study.datasets",
     "edges": "audio.edges",
     "frontends": "audio.frontends",
@@ -39,9 +39,9 @@ if TYPE_CHECKING:
     from .engine.engine import explain as explain
     from .engine.explanation import Explanation as Explanation
     from .engine.stream import explain_stream as explain_stream
-    from .models import classifiers as classifiers
     from .models import steps as steps
     from .models.classifier import Classifier as Classifier
+    from .models.zoo import classifiers as classifiers
     from .study import datasets as datasets
     from .study.faithfulness import faithfulness as faithfulness
     from .study.faithfulness import top_cells as top_cells

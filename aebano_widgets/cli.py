@@ -72,7 +72,7 @@ def _explain(arguments: argparse.Namespace) -> None:
     reading = {name: options.pop(name) for name in _READING if name in options}
     engine = aw.Engine(file, classifier, **reading)
     if out.suffix.lower() == ".html":
-        from .engine.export import check_length
+        from .view.export import check_length
 
         check_length(len(engine.clip.frames(engine.span)), classifier.frontend)
     explanation = engine.explain(**options)

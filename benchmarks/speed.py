@@ -76,7 +76,7 @@ def plain_loop(classifier):
     sys.path.append(str(ROOT / "tests"))
     import plain
 
-    from aebano_widgets.models.backend import keras
+    from aebano_widgets.models.backends.keras.framework import keras
 
     model, offset = classifier.model, classifier.frontend.log_offset
     names = [tap.name for tap in classifier.network.taps(96, None)]

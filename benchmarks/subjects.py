@@ -29,8 +29,8 @@ def classifier(name):
         return aw.classifiers.esc10()
     if name == "yamnet":
         return aw.classifiers.yamnet(DATA / "yamnet/yamnet.h5")
-    from aebano_widgets.models import vggish
-    from aebano_widgets.models.backend import keras
+    from aebano_widgets.models.backends.keras.framework import keras
+    from aebano_widgets.models.zoo import vggish
 
     keras.utils.set_random_seed(0)
     body = vggish._architecture()
@@ -40,7 +40,7 @@ def classifier(name):
 
 def bare(classifier):
     """The model through `tf.function` and nothing else."""
-    from aebano_widgets.models.backend import tf
+    from aebano_widgets.models.backends.keras.framework import tf
 
     function = tf.function(
         lambda x: classifier.model(x, training=False),

@@ -6,7 +6,7 @@ ESC_FOLDER is laid out as ESC-50. Fold 5 is never read, so it stays a fair test.
 import sys
 
 import aebano_widgets as aw
-from aebano_widgets.models.compact import bundle
+from aebano_widgets.models.zoo.compact import bundle
 
 if len(sys.argv) < 2:
     sys.exit(__doc__)

@@ -5,7 +5,7 @@ import planted
 from scipy import fft
 
 import aebano_widgets as aw
-from aebano_widgets.models.backend import keras
+from aebano_widgets.models.backends.keras.framework import keras
 
 layers, ops, steps = keras.layers, keras.ops, aw.steps
 

@@ -33,7 +33,7 @@ def bursts(folder, n=3):
 
 def network(seed=0, activation="relu", **options):
     """An untrained Keras classifier, which can be saved."""
-    from aebano_widgets.models.backend import keras
+    from aebano_widgets.models.backends.keras.framework import keras
 
     keras.utils.set_random_seed(seed)
     layers = keras.layers

@@ -24,7 +24,7 @@ def test_it_writes_a_page_a_figure_or_the_explanation(clip, tmp_path, capsys):
 
 
 def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, capsys):
-    monkeypatch.setattr("aebano_widgets.engine.export._MOST_SAMPLES", 8000)
+    monkeypatch.setattr("aebano_widgets.view.export._MOST_SAMPLES", 8000)
     monkeypatch.delattr(aw.Engine, "explain")
     assert main(["explain", clip]) == 1
     assert "A page holds up to" in capsys.readouterr().err

@@ -1,25 +1,36 @@
-"""A sound cut into the patches that a front end's model takes."""
+"""A sound as a model meets it: windows, where it listens, and patches, the thesis's tiles."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Mask
 from ..errors import AudioError, SettingError, one_of
 from .frontend import Frontend
-from .recording import Sound
+from .frontends import WaveformGrid
+from .recording import Excerpt, Sound
 
 MAX_CELLS = 1 << 22
 """The most cells in one patch: over five minutes at 100 frames a second and 128 bands."""
 
 
+class Window(NamedTuple):
+    """The frames that the model is given at once, counted from the file's start."""
+
+    first: int
+    frames: int
+    weight: float = 1.0
+    """How much it counts in a mean: less than 1 if it was moved back to fit the clip."""
+
+
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """One window of the spectrogram, as the model is given it."""
+    """One tile of the spectrogram, with the window that holds it."""
 
     frontend: Frontend
     index: int
@@ -53,6 +64,10 @@ class Patch:
         return 1 - self.skip / len(self.level)
 
     @property
+    def window(self) -> Window:
+        return Window(self.first, len(self.level), self.weight)
+
+    @property
     def nbytes(self) -> int:
         return 2 * self.level.nbytes
 
@@ -70,20 +85,24 @@ class Patch:
 
 
 class Clip:
-    """The patches of a sound, computed when asked for. Numbers count from the file's start."""
+    """The patches of a sound, computed when asked for. Numbers count from the file's start.
+
+    A model of whole clips has one patch, which begins at frame `origin`.
+    """
 
     def __init__(
-        self, sound: Sound, frontend: Frontend, *, tail: str = "cover", name: str = "array"
+        self,
+        sound: Sound,
+        frontend: Frontend,
+        *,
+        tail: str = "cover",
+        name: str = "array",
+        origin: int = 0,
     ) -> None:
         one_of("tail", tail, ["cover", "drop"])
         self.sound, self.frontend, self.tail, self.name = sound, frontend, tail, name
-        self.window = frontend.frames or max(self.n_frames, 1)
-        if self.window * frontend.bands > MAX_CELLS:
-            limit = MAX_CELLS // frontend.bands * frontend.frame_s
-            raise AudioError(
-                f"One window over all of {name!r} is past the limit of {limit:.0f} s. "
-                "Give the classifier a fixed window (frames= or window_s=), or a shorter clip."
-            )
+        self.origin = origin
+        self.window = frontend.frames or max(self.n_frames - origin, 1)
 
     @property
     def sr(self) -> int:
@@ -100,7 +119,7 @@ class Clip:
 
     @property
     def n_patches(self) -> int:
-        whole, rest = divmod(self.n_frames, self.window)
+        whole, rest = divmod(self.n_frames - self.origin, self.window)
         return max(1, whole + (rest > 0 and self.tail == "cover"))
 
     @property
@@ -109,12 +128,59 @@ class Clip:
         return self.window * self.frontend.frame_s
 
     def patch(self, index: int) -> Patch:
-        return self._patch(index, index * self.window, self.window)
+        return self._patch(index, self.origin + index * self.window, self.window)
 
     def frames(self, patches: range) -> range:
         """The frames that those patches cover."""
-        end = max(self.n_frames, self.window)
-        return range(patches.start * self.window, min(patches.stop * self.window, end))
+        first, stop = (self.origin + n * self.window for n in (patches.start, patches.stop))
+        return range(first, min(stop, max(self.n_frames, self.origin + self.window)))
+
+    def windows(self, hop: int, frames: range | None = None) -> list[Window]:
+        """Windows `hop` frames apart over some frames, or all. The last is moved back to fit."""
+        frames = frames or range(self.origin, max(self.n_frames, self.origin + 1))
+        last = max(frames.stop - self.window, self.origin)
+        starts = range(frames.start, max(last, frames.start) + hop, hop)
+        return [Window(min(at, last), self.window, 1 - max(at - last, 0) / hop) for at in starts]
+
+    def levels(self, window: Window) -> Floats:
+        """(frames, bands), before the front end's whole-window step."""
+        frontend, sound = self.frontend, self.sound
+        if window.frames * frontend.bands > MAX_CELLS:
+            limit = MAX_CELLS // frontend.bands * frontend.frame_s
+            raise AudioError(
+                f"One window over all of {self.name!r} is past the limit of {limit:.0f} s. Name "
+                "a range with start and end, or give the classifier a fixed window (frames= or "
+                "window_s=)."
+            )
+        if self.origin:
+            # The front end then pads the range's start as it would a file's.
+            sound = Excerpt(sound.read(self.origin * frontend.hop, sound.n_samples))
+        return frontend.levels(sound, window.first - self.origin, window.frames)
+
+    def samples(self, window: Window) -> tuple[int, int]:
+        """The first sample that a waveform model is given for the window, and the stop."""
+        assert isinstance(self.frontend, WaveformGrid)
+        first, n = window.first * self.frontend.hop, self.sound.n_samples
+        length = self.frontend.samples or n - first
+        start = max(0, min(first, n - length))
+        return start, start + length
+
+    def inputs(self, windows: Sequence[Window]) -> Floats:
+        """What the model is given: (n, frames, bands) cells, or (n, samples)."""
+        if isinstance(self.frontend, WaveformGrid):
+            return np.stack([self.sound.read(*self.samples(window)) for window in windows])
+        return self.frontend.finish(np.stack([self.levels(window) for window in windows]))
+
+    def cut(self, start: float | None, end: float | None) -> "Clip":
+        """For a model of whole clips, the clip of just that time. Others need no cutting."""
+        self.span(start, end)
+        if self.frontend.frames or not (start or end):
+            return self
+        origin = max(int((start or 0) / self.frontend.frame_s + 1e-6), self.origin)
+        first, n = origin * self.frontend.hop, self.sound.n_samples
+        stop = n if end is None or end >= self.duration else max(round(end * self.sr), first + 1)
+        sound = Excerpt(self.sound.read(first, stop), first)
+        return Clip(sound, self.frontend, tail=self.tail, name=self.name, origin=origin)
 
     def scored_patches(self) -> Iterator[Patch]:
         """The windows of a prediction: the patches, or the front end's overlapping segments."""
@@ -124,8 +190,9 @@ class Clip:
 
     def _patch(self, index: int, nominal: int, step: int) -> Patch:
         first = max(0, min(nominal, self.n_frames - self.window))
-        level = self.frontend.levels(self.sound, first, self.window)
-        padding = max(0, self.window - max(self.n_frames, 1))
+        first = max(first, self.origin)
+        level = self.levels(Window(first, self.window))
+        padding = max(0, self.window - max(self.n_frames - self.origin, 1))
         # Frames that the window was moved back by count against a step's worth of new ones.
         skip = (nominal - first) * self.window // step
         return Patch(self.frontend, index, first, skip, padding, level)

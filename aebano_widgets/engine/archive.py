@@ -16,8 +16,8 @@ from ..audio.clip import Patch
 from ..audio.recording import Excerpt
 from ..errors import StorageError, check_format
 from ..files import atomic
+from .options import Settings
 from .results import PatchResult
-from .settings import Settings
 
 FORMAT = 1
 _TEXT = ("name", "classifier_name", "labels", "method_notes")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,14 @@ from ..models.classifier import Classifier
 from ..models.outputs import Scores
 from .default_perturbation import default_perturbation
 from .explanation import Explanation
+from .features import Selection
 from .job import Job
 from .methods import DEFAULT_METHOD, METHODS
+from .options import Settings
 from .prober import CACHE_MB, Prober
 from .progress import slow_bar
-from .request import Request
 from .results import Effect
 from .scores import npir, npirp
-from .selection import Selection
-from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class MethodChoice:
 def or_bundled(classifier: Classifier | None) -> Classifier:
     """The classifier, or the bundled one for None."""
     if classifier is None:
-        from ..models.compact import esc10
+        from ..models.zoo.compact import esc10
 
         return esc10()
     if not isinstance(classifier, Classifier):
@@ -87,7 +86,7 @@ class Engine:
         start: float | None = None,
         end: float | None = None,
         progress: bool = True,
-        **request: Unpack[Request],
+        **request: Any,
     ) -> Explanation:
         """An explanation, with the options of `aw.explain`."""
         job = self.start(start=start, end=end, **request)
@@ -102,7 +101,7 @@ class Engine:
         end: float | None = None,
         patches: range | None = None,
         checkpoint: Callable[[], object] | None = None,
-        **request: Unpack[Request],
+        **request: Any,
     ) -> Job:
         """An explanation to compute patch by patch.
 
@@ -139,7 +138,7 @@ class Engine:
                 f"masks must be (n, bands, frames) with {cut.shape[::-1]} each, not {given.shape}."
             )
         name = perturbation or default_perturbation(self.classifier, self.clip.window)
-        settings = Settings(DEFAULT_METHOD, 0, name, repeats=repeats, seed=seed)
+        settings = Settings(coi=0, perturbation=name, repeats=repeats, seed=seed)
         return self.prober.probe_as(cut, given.swapaxes(1, 2), settings).probabilities
 
     def effect(self, explanation: Explanation, selection: Selection) -> Effect:

@@ -17,10 +17,9 @@ from ..audio.recording import Excerpt
 from ..audio.resynthesis import Resynthesis, add_into
 from ..errors import one_of, whole
 from . import archive, notes, table
-from .features import feature_masks
+from .features import Selected, Selection, feature_masks, split
+from .options import Settings
 from .results import PatchResult
-from .selection import Selected, Selection, split
-from .settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -227,13 +226,13 @@ class Explanation:
                 "all" for the first three under one time axis.
             colours: "poster" draws support in red and opposition in blue.
         """
-        from . import figures
+        from ..view import explanation_plot
 
-        return figures.plot(self, kind, colours)
+        return explanation_plot.plot(self, kind, colours)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """One offline page with the view and playback: written to `path`, or else returned."""
-        from .export import to_html
+        from ..view.export import to_html
 
         return to_html(self, path)
 

@@ -2,24 +2,48 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..audio.clip import Patch
 from ..audio.recording import Excerpt
 from ..audio.resynthesis import overhang
+from ..errors import SettingError
+from ..models.labels import class_index
 from ..models.outputs import Scores
+from .default_perturbation import default_perturbation
 from .explanation import Explanation
 from .features import feature_masks
-from .methods import find_method
+from .methods import DEFAULT_METHOD, find_method
 from .methods.method import Proposal
-from .perturbations import find_perturbation, is_quiet
+from .options import SETTINGS, Request, Settings, split
+from .perturbations import Mute, find_perturbation, is_quiet
 from .prober import Prober
-from .request import Request, resolve
 from .results import PatchResult, is_saturated
 from .scores import npir, npirp
-from .settings import Settings
 from .threads import overlapped
+
+
+def resolve(prober: Prober, request: Request) -> Settings:
+    """Checked settings. Where the request names no class, coi is 0 for now."""
+    classifier = prober.classifier
+    split(request, SETTINGS)
+    given: dict[str, Any] = {name: value for name, value in request.items() if value is not None}
+    method = find_method(given.pop("method", DEFAULT_METHOD))
+    coi = class_index(classifier.labels, given.pop("coi", 0))
+    name = given.pop("perturbation", None)
+    perturbation = find_perturbation(name or Mute.name).name
+    settings = Settings(method=method.name, coi=coi, perturbation=perturbation, **given)
+    if settings.layer is not None and not method.takes_layer:
+        raise SettingError(
+            f"layer= does not apply to {method.name}. For clusters, use Classifier(layers=...)."
+        )
+    if name is None:
+        settings = replace(
+            settings, perturbation=default_perturbation(classifier, prober.clip.window)
+        )
+    return settings
 
 
 def explain_patch(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from ..arrays import Floats
 from ..audio.clip import Patch
@@ -80,6 +81,40 @@ class Noise:
         noisy: Floats = seen(patch) + field * patch.cells.std(dtype=np.float64)
         return noisy.astype(np.float32)
 
+
+@dataclass(frozen=True)
+class Silence:
+    name: ClassVar[str] = "silence"
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        floor: Floats = patch.frontend.compress(np.zeros(patch.level.shape))
+        return floor.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Mean:
+    name: ClassVar[str] = "mean"
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        # Flattening, but with no earlier patch to fill digital silence from.
+        return Flatten().target(patch, (), seed, draw)
+
+
+@dataclass(frozen=True)
+class Blur:
+    name: ClassVar[str] = "blur"
+    random: ClassVar[bool] = False
+
+    def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
+        blurred: Floats = gaussian_filter(seen(patch), 6)
+        return blurred
+
+
+FILLS: tuple[Fill, ...] = (Silence(), Mean(), Blur())
+"""Three ways of taking cells out altogether. A model can react to the way as much as to their
+absence, so whatever judges a map averages over all three."""
 
 PERTURBATIONS: dict[str, Perturbation] = {p.name: p for p in (Mute(), Flatten(), Noise())}
 

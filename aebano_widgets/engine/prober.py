@@ -12,8 +12,8 @@ from ..audio.clip import Clip, Patch
 from ..models.classifier import Classifier
 from ..models.outputs import Scores
 from .cache import Cache
+from .options import Settings
 from .perturbations import MEMORY, Fill, find_perturbation
-from .settings import Settings
 from .threads import one_blas_thread
 
 CACHE_MB = 256

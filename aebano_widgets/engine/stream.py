@@ -1,7 +1,7 @@
 """Explaining sound as it arrives."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +15,11 @@ from ..errors import AudioError, ModelError
 from ..models.classifier import Classifier
 from .engine import or_bundled
 from .explanation import Explanation
-from .job import Job
+from .job import Job, resolve
 from .methods import find_method
 from .methods.clusters import SinglePatch
 from .perturbations import MEMORY
 from .prober import Prober
-from .request import Request, resolve
 
 _CACHE_MB = 24
 
@@ -32,7 +31,7 @@ def explain_stream(
     sr: int,
     channel: int | None = None,
     tail: str = "cover",
-    **request: Unpack[Request],
+    **request: Any,
 ) -> Iterator[Explanation]:
     """Yield an Explanation of each patch as soon as its sound is there, in constant memory.
 

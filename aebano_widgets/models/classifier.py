@@ -28,7 +28,7 @@ from .runner import Activation, Runner
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .network import Network
+    from .backends.keras.network import Network
 
 _BATCH_CELLS = 64 * 96 * 64
 
@@ -256,7 +256,7 @@ class Classifier:
 
     def _network(self) -> Network | None:
         if storage.is_keras(self.model) and not isinstance(self.frontend, WaveformGrid):
-            from .network import Network
+            from .backends.keras.network import Network
 
             example = lru_cache(maxsize=4)(lambda frames: self.example(frames).patch(0).cells)
             fixed_length = bool(self.frontend.frames)

@@ -17,7 +17,7 @@ from .layout import at_least_two
 from .outputs import Scores
 
 if TYPE_CHECKING:
-    from .network import Network
+    from .backends.keras.network import Network
 
 Activation = str | Callable[[Floats], Any] | None
 

@@ -110,7 +110,7 @@ def read(folder: str | os.PathLike[str], prepare: steps.Prepare) -> dict[str, An
 
 
 def _load_model(path: Path) -> Any:
-    from .backend import keras
+    from .backends.keras.framework import keras
 
     return keras.saving.load_model(path, compile=False, safe_mode=True)
 

@@ -14,8 +14,7 @@ from ..arrays import Floats, Mask, frozen
 from ..audio.clip import Clip, Patch
 from ..engine.engine import or_bundled
 from ..engine.explanation import Explanation
-from ..engine.fills import FILLS
-from ..engine.perturbations import Fill
+from ..engine.perturbations import FILLS, Fill
 from ..engine.prober import Prober
 from ..engine.progress import slow_bar
 from ..engine.ranking import ranks, smooth_field

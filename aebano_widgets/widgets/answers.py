@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 
-from ..engine import presenting
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation
 from ..errors import AebanoError
 from ..models.classifier import Classifier
 from ..study.faithfulness import faithfulness, top_cells
-from ..view import protocol
+from ..view import payloads, protocol
 from ..view.protocol import Chosen
 
 
@@ -28,9 +27,9 @@ def effect(e: Explanation, request: int, chosen: Chosen, engine: Engine | None) 
             cells = top_cells(e, chosen.top)
         else:
             cells = e.box(*chosen.box) if chosen.box else e.mask(chosen.selected)
-        return presenting.effect(e, request, chosen, cells, engine.effect if engine else None)
+        return payloads.effect(e, request, chosen, cells, engine.effect if engine else None)
     except AebanoError as error:
-        return presenting.no_effect(request, chosen, str(error))
+        return payloads.no_effect(request, chosen, str(error))
 
 
 def check(

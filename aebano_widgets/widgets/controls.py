@@ -7,10 +7,10 @@ from typing import Any
 
 import traitlets
 
+from ..engine.features import as_features
 from ..engine.methods import DEFAULT_METHOD, find_method
+from ..engine.options import Settings
 from ..engine.perturbations import find_perturbation
-from ..engine.selection import as_features
-from ..engine.settings import Settings
 from ..errors import SettingError, one_of, share, whole
 from ..models.labels import class_index
 from ..view.protocol import DISPLAY, Catalog, FeatureId
@@ -89,7 +89,7 @@ class Controls(traitlets.HasTraits):
         elif name == "perturbation" and value is not None:
             value = find_perturbation(value).name
         elif name in ("max_features", "k", "repeats", "seed"):
-            value = getattr(Settings("", 0, "", **{name: value}), name)
+            value = getattr(Settings(**{name: value}), name)
         return value
 
     @traitlets.validate("selected")

@@ -5,19 +5,18 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import anywidget
 import numpy as np
 import traitlets
 
-from ..engine import presenting
 from ..engine.explanation import Explanation
+from ..engine.job import resolve
 from ..engine.methods import find_method
-from ..engine.request import Request, resolve
 from ..errors import SettingError
 from ..models.classifier import Classifier
-from ..view import protocol
+from ..view import payloads, protocol
 from ..view.page import STATIC
 from ..view.protocol import Chosen, FeatureId
 from ..view.time_axis import fit
@@ -82,13 +81,13 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         self._saved = clips if isinstance(clips, Explanation) else None
         if isinstance(clips, Explanation):
             self._sources, self.classifier = [clips], None
-            catalog = presenting.catalog(clips, has_kernel=True)
-            controls |= presenting.controls(clips)
+            catalog = payloads.catalog(clips, has_kernel=True)
+            controls |= payloads.controls(clips)
         else:
             engine = clips[0].open(classifier)
             self._sources, self.classifier = clips, engine.classifier
-            resolve(engine.prober, cast(Request, {n: controls[n] for n in SETTINGS}))
-            catalog = presenting.live_catalog(engine, self._names())
+            resolve(engine.prober, {n: controls[n] for n in SETTINGS})
+            catalog = payloads.live_catalog(engine, self._names())
         # Checked on their own first, as a widget that fails halfway would leave its comm open.
         checked = Controls(_catalog=catalog, **controls)
         if self._saved:
@@ -281,7 +280,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         """Only what is in view is sent of a long saved explanation, so go to the selection."""
         if not (self._saved and (self.box or self.selected)):
             return
-        time = presenting.time_axis(self._saved)
+        time = payloads.time_axis(self._saved)
         start = self.box[0] if self.box else time.start_of(min(self.selected)[0])
         if time.patches((start, start)).start not in time.patches(self.view_range):
             low, high = fit(self.view_range, time.axis)
@@ -304,7 +303,7 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         return [entry.name(position) for position, entry in enumerate(self._sources)]
 
     def _wish(self) -> Wish:
-        request = cast(Request, {name: getattr(self, name) for name in SETTINGS})
+        request = {name: getattr(self, name) for name in SETTINGS}
         if not find_method(self.method).takes_layer:
             request["layer"] = None
         source = self._sources[self.clip]

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from ..arrays import Floats
-from ..engine import presenting
 from ..engine.explanation import Explanation
-from ..view import protocol
+from ..view import payloads, protocol
 from .timeline import Timeline
 
 
@@ -41,10 +40,10 @@ class Screen:
         patches, time = e.span, self._timeline.time
         if patches != self.patches:
             self.patches, self._sheet, self.sent = patches, uuid.uuid4().hex, set()
-            traits["_sheet"] = presenting.sheet(e, self._sheet, time, self._enhance)
+            traits["_sheet"] = payloads.sheet(e, self._sheet, time, self._enhance)
         if time.long and (e.finished or traits):
             traits["_overview"] = self._timeline.overview(e)
-        snapshot, done = presenting.snapshot(e, self._sheet, request), len(e.results)
+        snapshot, done = payloads.snapshot(e, self._sheet, request), len(e.results)
         status = protocol.Status(
             request=request,
             state="ready" if e.finished else "working",
@@ -57,7 +56,7 @@ class Screen:
         # The sound follows the paint.
         if done and self._sound_of != self._sheet:
             self._sound_of = self._sheet
-            self._outlet.publish(_sound=presenting.sound(e, self._sheet))
+            self._outlet.publish(_sound=payloads.sound(e, self._sheet))
 
     def unsent(self) -> list[str]:
         """The keys of the stems that are worth sending unasked."""

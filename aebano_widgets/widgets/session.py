@@ -13,7 +13,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ..engine.explanation import Explanation
-from ..engine.request import Request
+from ..engine.options import Request
 from ..errors import AebanoError
 from ..models.classifier import Classifier
 from ..view.protocol import Chosen, Faithfulness, Range, Status

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Floats
-from ..engine import presenting
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation
+from ..view import payloads
 from ..view.protocol import Overview
 from ..view.time_axis import TimeAxis
 
@@ -19,7 +19,7 @@ class Timeline:
         """The class that was first explained, which panning must not change."""
         self._scanned: list[Floats] = []
         if isinstance(source, Explanation):
-            self.time, self._scanned = presenting.time_axis(source), [source.probabilities]
+            self.time, self._scanned = payloads.time_axis(source), [source.probabilities]
         else:
             clip, span = source.clip, source.span
             self.time = TimeAxis(clip.frontend, span, clip.window, clip.frames(span).stop)

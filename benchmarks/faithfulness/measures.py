@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import aebano_widgets as aw
-from aebano_widgets.engine.fills import FILLS
+from aebano_widgets.engine.perturbations import FILLS
 from aebano_widgets.engine.ranking import ranks
 from aebano_widgets.study.faithfulness import Curves, measure
 

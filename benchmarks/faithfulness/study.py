@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 
 from aebano_widgets.files import atomic
-from aebano_widgets.models.graph import Graph
+from aebano_widgets.models.backends.keras.graph import Graph
 
 from ..peers import PEERS
 from . import cases

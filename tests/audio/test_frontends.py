@@ -21,7 +21,7 @@ def test_vggish_reference_values():
 
 
 def test_the_mel_matrix_is_tensorflows():
-    from aebano_widgets.models.backend import tf
+    from aebano_widgets.models.backends.keras.framework import tf
 
     theirs = tf.signal.linear_to_mel_weight_matrix(64, 257, 16000, 125, 7500, tf.float64)
     np.testing.assert_allclose(VGGISH.analysis.filters, theirs, atol=1e-9)

@@ -6,7 +6,7 @@ import pytest
 
 import aebano_widgets as aw
 from aebano_widgets.audio.recording import open_recording
-from aebano_widgets.models.backend import keras, tf
+from aebano_widgets.models.backends.keras.framework import keras, tf
 
 
 @pytest.fixture(scope="module")

@@ -145,7 +145,7 @@ def test_a_page_is_returned_or_written_and_has_its_limits(e, tmp_path, monkeypat
     assert (tmp_path / "page.html").read_text() == named.to_html()
     assert "&#40335;" in named.to_html()
     for limit, cause in ("_MOST_STORED", "many features"), ("_MOST_SAMPLES", "minutes"):
-        monkeypatch.setattr(f"aebano_widgets.engine.export.{limit}", 20_000)
+        monkeypatch.setattr(f"aebano_widgets.view.export.{limit}", 20_000)
         with pytest.raises(aw.AebanoError, match=cause):
             e.to_html(tmp_path / "refused.html")
     assert not (tmp_path / "refused.html").exists()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import aebano_widgets as aw
-from aebano_widgets.models import compact, compact_network
+from aebano_widgets.models.zoo import compact, compact_network
 
 
 @pytest.fixture(scope="module")

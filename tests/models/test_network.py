@@ -11,7 +11,7 @@ from networks import keras, layers
 from planted import SR, hiss
 
 import aebano_widgets as aw
-from aebano_widgets.models import graph
+from aebano_widgets.models.backends.keras import graph
 
 
 def random_network(*, pool_last=False, average=True):
@@ -132,7 +132,7 @@ def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
 
 
 def test_the_traces_of_earlier_clip_lengths_are_let_go(monkeypatch):
-    monkeypatch.setattr("aebano_widgets.models.network._LENGTHS", 1)
+    monkeypatch.setattr("aebano_widgets.models.backends.keras.network._LENGTHS", 1)
     whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
     classifier = planted.listener(networks.subclassed(), frontend=whole)
     engine = aw.Engine(planted.burst(), classifier, sr=SR)

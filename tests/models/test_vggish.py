@@ -3,8 +3,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import aebano_widgets as aw
-from aebano_widgets.models import vggish
-from aebano_widgets.models.backend import tf
+from aebano_widgets.models.backends.keras.framework import tf
+from aebano_widgets.models.zoo import vggish
 
 SHAPES = {
     "conv1": (3, 3, 1, 64),

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import aebano_widgets as aw
-from aebano_widgets.models import yamnet as module
-from aebano_widgets.models.backend import keras
+from aebano_widgets.models.backends.keras.framework import keras
+from aebano_widgets.models.zoo import yamnet as module
 
 
 @pytest.mark.parametrize(

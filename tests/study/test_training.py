@@ -9,8 +9,8 @@ import soundfile
 from sklearn import metrics
 
 import aebano_widgets as aw
-from aebano_widgets.models import head, scene
-from aebano_widgets.models.fitting import Fitter
+from aebano_widgets.models.backends.keras.fitting import Fitter
+from aebano_widgets.models.zoo import head, scene
 from aebano_widgets.study.training import Report, corpus, splits
 
 BEEPS = {"<b>low</b> $x$": (300, 0.2), "middle": (1200, 0.1), "high": (4000, 0.05)}  # Hz, seconds

@@ -238,7 +238,7 @@ def test_a_long_clip_keeps_its_class_and_explains_the_view(make):
 
 
 def test_a_window_too_long_for_its_stems_is_mixed_in_the_kernel(make, monkeypatch):
-    monkeypatch.setattr("aebano_widgets.engine.presenting._MOST_STEM_SAMPLES", 1000)
+    monkeypatch.setattr("aebano_widgets.view.payloads._MOST_STEM_SAMPLES", 1000)
     w = make(selected=[(1, 3)])
     e, part = w.wait(), w.panel._effect["part"]
     assert [patch["part"] for patch in w.panel._snapshot["patches"]] == [""] * 3

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...arrays import Ints
 from ...audio.clip import Patch
+from ..options import Settings
 from ..prober import Prober
-from ..settings import Settings
 from .method import Method, Proposal
 
 

@@ -7,14 +7,14 @@ import numpy as np
 from ...arrays import Floats
 from ...audio.clip import Patch
 from ...errors import ModelError
+from ..options import Settings
 from ..prober import Prober
-from ..settings import Settings
 from . import resize
 from .method import MapMethod, Proposal
 
 if TYPE_CHECKING:
-    from ...models.graph import Tap
-    from ...models.network import Network
+    from ...models.backends.keras.graph import Tap
+    from ...models.backends.keras.network import Network
 
 
 class _ClassMap(MapMethod):

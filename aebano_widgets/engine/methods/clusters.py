@@ -9,8 +9,8 @@ from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
 from ...models.geometry import Grid
 from ..features import renumber
+from ..options import Settings
 from ..prober import Prober
-from ..settings import Settings
 from ..threads import one_blas_thread
 from . import kmeans
 from .descriptors import describe
@@ -18,7 +18,7 @@ from .hypercolumns import Embedding
 from .method import Method, Proposal
 
 if TYPE_CHECKING:
-    from ...models.graph import Tap
+    from ...models.backends.keras.graph import Tap
 
 # The values of k in a group are always fitted together, so none depends on `max_features`.
 _GROUPS = (range(2, 11), range(11, 17), range(17, 25), range(25, 33))

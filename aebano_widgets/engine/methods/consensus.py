@@ -8,8 +8,8 @@ from ...audio.clip import Patch
 from ...models.slopes import has_slopes
 from ..default_perturbation import default_perturbation
 from ..features import feature_masks
+from ..options import Settings
 from ..prober import Prober
-from ..settings import Settings
 from .bands import FrequencyBands, TimeBands
 from .clusters import SinglePatch
 from .consensus_refining import Gradients, Trials, refine
@@ -47,7 +47,7 @@ def _consensus(prober: Prober, patch: Patch, coi: int, sloped: bool) -> Floats:
         return np.zeros(patch.shape)
     # The thesis's methods at their defaults, so that they and this share their model passes.
     name = default_perturbation(prober.classifier, prober.clip.window)
-    settings = Settings(Consensus.name, coi, name)
+    settings = Settings(method=Consensus.name, coi=coi, perturbation=name)
     cuts = [[*method.propose(prober, patch, settings).maps.values()] for method in _VOTES]
     votes = [_vote(prober, patch, maps, settings) for maps in cuts]
     pooled = gaussian_filter(np.average(votes, axis=0, weights=[*_VOTES.values()]), 1.5)

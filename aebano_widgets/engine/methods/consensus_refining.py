@@ -12,8 +12,7 @@ from scipy.special import expit
 from ...arrays import Floats
 from ...audio.clip import Patch
 from ...models.slopes import cell_slopes, class_weights
-from ..fills import FILLS
-from ..perturbations import seen
+from ..perturbations import FILLS, seen
 from ..prober import Prober
 from ..ranking import ranks
 from ..threads import one_blas_thread

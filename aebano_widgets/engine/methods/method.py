@@ -9,8 +9,8 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
 from ..features import renumber
+from ..options import Settings
 from ..prober import Prober
-from ..settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

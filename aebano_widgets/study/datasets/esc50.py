@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 from ...errors import StorageError
-from ...models.download import cache_folder, fetch
+from ...models.zoo.download import cache_folder, fetch
 from .dataset import Dataset
 from .loading import load
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, fields
 
 from ...audio import signals
 from ...engine.engine import Engine
+from ...engine.job import resolve
 from ...engine.methods import find_method
-from ...engine.request import Request, resolve
+from ...engine.options import Request
 from ...errors import AudioError, DataError, ModelError, SettingError, as_list
 from ...models.classifier import Classifier
 from ...models.labels import class_index
@@ -32,16 +33,16 @@ class Plan:
     channel: int | None
 
     def request(self, method: str, coi: str | int | None) -> Request:
-        return Request(
-            method=method,
-            coi=coi,
-            perturbation=self.perturbation,
-            max_features=self.max_features,
-            k=self.k,
-            repeats=self.repeats,
-            seed=self.seed,
-            layer=self.layer if find_method(method).takes_layer else None,
-        )
+        return {
+            "method": method,
+            "coi": coi,
+            "perturbation": self.perturbation,
+            "max_features": self.max_features,
+            "k": self.k,
+            "repeats": self.repeats,
+            "seed": self.seed,
+            "layer": self.layer if find_method(method).takes_layer else None,
+        }
 
     def class_for(self, label: str | None) -> str | int | None:
         """The engine's `coi` for a clip with that label."""

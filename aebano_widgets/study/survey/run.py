@@ -13,7 +13,6 @@ from tqdm.auto import tqdm
 
 from ...engine.engine import or_bundled
 from ...engine.methods import DEFAULT_METHOD
-from ...engine.request import Request
 from ...errors import AebanoError, SettingError, StorageError, whole
 from ...models import steps, storage
 from ...models.classifier import Classifier
@@ -80,14 +79,14 @@ def survey(
     samples = store.manifest().identity.samples if store.begun else None
     if samples is None or classifier.frontend.frames:
         samples = trial_length(classifier, data)
-    request = Request(
-        perturbation=perturbation,
-        max_features=max_features,
-        k=k,
-        repeats=repeats,
-        seed=seed,
-        layer=layer,
-    )
+    request = {
+        "perturbation": perturbation,
+        "max_features": max_features,
+        "k": k,
+        "repeats": repeats,
+        "seed": seed,
+        "layer": layer,
+    }
     plan = make_plan(classifier, data, samples, methods, coi, tail, channel, request)
     edges, identity = classifier.frontend.edges_hz.tolist(), Identity.of(classifier, samples)
 

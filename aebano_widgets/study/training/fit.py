@@ -8,9 +8,9 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...errors import ModelError
 from ...models import steps
-from ...models.compact import BACKGROUND
-from ...models.fitting import Fitter
+from ...models.backends.keras.fitting import Fitter
 from ...models.outputs import to_scores
+from ...models.zoo.compact import BACKGROUND
 from .augment import Augmenter
 from .checkpoints import Checkpoints
 from .corpus import Example, in_batches, rows_of, standardiser

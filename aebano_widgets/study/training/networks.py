@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Floats, Ints
-from ...models import compact_network, head, scene
-from ...models.blocks import with_scores
-from ...models.fitting import forward
+from ...models.backends.keras.fitting import forward
+from ...models.zoo import compact_network, head, scene
+from ...models.zoo.blocks import with_scores
 from .checkpoints import Checkpoints
 from .corpus import in_batches
 from .recipes import Recipe

@@ -19,8 +19,8 @@ from tqdm.auto import tqdm
 from ...errors import DataError, StorageError
 from ...models import steps
 from ...models.classifier import Classifier
-from ...models.compact import BACKGROUND
-from ...models.download import cache_folder
+from ...models.zoo.compact import BACKGROUND
+from ...models.zoo.download import cache_folder
 from .. import datasets
 from ..datasets.dataset import Dataset, Folds, listed
 from . import corpus, recipes, splits

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..errors import ModelError, StorageError
+from ...errors import ModelError, StorageError
 
 
 def cache_folder() -> Path:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .backend import keras
+from ..backends.keras.framework import keras
 from .blocks import Blocks, chain, scaled
 
 _CHANNELS = (64, 192, 384, 256, 256)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..view import plots
-from ..view.figure import Plot
+from . import plots
+from .figure import Plot
 
 if TYPE_CHECKING:
-    from .explanation import Explanation
+    from ..engine.explanation import Explanation
 
 
 def plot(e: Explanation, kind: str, colours: str) -> Plot:

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
+from ..backends.keras.framework import keras
 from . import vggish, yamnet
-from .backend import keras
 from .blocks import Blocks, chain, scaled
 
 

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Mask
 from ..audio.clip import Patch
 from ..audio.resynthesis import Resynthesis
-from ..view import protocol
-from ..view.protocol import Chosen, pack
-from ..view.time_axis import TimeAxis
-from .engine import Engine
-from .explanation import Explanation
+from ..engine.engine import Engine
+from ..engine.explanation import Explanation
+from ..engine.methods import METHODS
+from ..engine.options import MAX_FEATURES
+from ..engine.perturbations import PERTURBATIONS, Mute
+from ..engine.results import Effect, PatchResult
+from ..engine.scores import squash
+from . import protocol
 from .headline import headline
-from .methods import METHODS
-from .perturbations import PERTURBATIONS, Mute
-from .results import Effect, PatchResult
-from .scores import squash
-from .settings import MAX_FEATURES
+from .protocol import Chosen, pack
+from .time_axis import TimeAxis
 
 # Stems of a window of minutes would be hundreds of megabytes in one message.
 _MOST_STEM_SAMPLES = 8_000_000

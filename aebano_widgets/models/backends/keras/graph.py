@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import ModelError, unknown
-from . import windows
-from .backend import keras, tf
-from .geometry import Shift
-from .layout import at_least_two
+from ....arrays import Floats
+from ....errors import ModelError, unknown
+from ...geometry import Shift
+from ...layout import at_least_two
+from . import strides
+from .framework import keras, tf
 
 _layers = keras.layers
 _CONVOLUTIONS = (_layers.Conv1D, _layers.Conv2D, _layers.SeparableConv1D, _layers.SeparableConv2D)
@@ -213,7 +213,7 @@ class Graph:
         for call in self.convolutions:
             if call.output.op in upstream and call.output.shape.rank == tensor.shape.rank:
                 first = call.layer.data_format == "channels_first"
-                moves = {c.output.ref(): c for c in self.calls if windows.is_window(c.layer)}
-                shifts = windows.shifts(tensor, call.input, moves, self._operations, first)
+                moves = {c.output.ref(): c for c in self.calls if strides.is_window(c.layer)}
+                shifts = strides.shifts(tensor, call.input, moves, self._operations, first)
                 return Tap(name, self, tensor, call.input, first, shifts)
         return Tap(name, self, tensor, tensor, False)

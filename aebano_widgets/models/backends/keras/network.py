@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from ..errors import ModelError
-from . import geometry, layout, steps
-from .geometry import Axis, Geometry, Grid
+from ....arrays import Floats
+from ....errors import ModelError
+from ... import geometry, layout, steps
+from ...geometry import Axis, Geometry, Grid
 from .graph import Graph, Tap
 
 _LENGTHS = 8

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .backend import keras
-from .geometry import Shift
+from ...geometry import Shift
+from .framework import keras
 
 _PADDING = (keras.layers.ZeroPadding1D, keras.layers.ZeroPadding2D)
 _CROPPING = (keras.layers.Cropping1D, keras.layers.Cropping2D)

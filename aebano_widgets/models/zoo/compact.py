@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..audio.frontends import VGGISH
-from ..files import atomic
-from .classifier import Classifier
+from ...audio.frontends import VGGISH
+from ...files import atomic
+from ..classifier import Classifier
 
 WEIGHTS = Path(__file__).with_name("weights") / "esc10.npz"
 BACKGROUND = "background"

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
-from .backend import keras, tf
+from ....arrays import Floats
+from .framework import keras, tf
 
 
 def forward(model: Any, *, training: bool = False) -> Callable[[Floats], Floats]:

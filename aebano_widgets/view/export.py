@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator
 
 from ..audio.frontend import Frontend
+from ..engine.explanation import Explanation
+from ..engine.perturbations import Mute
 from ..errors import SettingError
 from ..files import atomic
-from ..view import protocol
-from ..view.page import page
-from . import presenting
-from .explanation import Explanation
-from .perturbations import Mute
+from . import payloads, protocol
+from .page import page
 
 _MOST_SAMPLES = 30 * 60 * 16_000
 _MOST_STORED = 250_000_000  # at 2.7 bytes a sample
@@ -29,7 +28,7 @@ def check_length(frames: int, frontend: Frontend) -> None:
 
 def to_html(e: Explanation, path: str | os.PathLike[str] | None) -> str | None:
     check_length(len(e.frame_edges_s) - 1, e.frontend)
-    stems = sum(presenting.stem_samples(e, result) for result in e.results)
+    stems = sum(payloads.stem_samples(e, result) for result in e.results)
     # What muting takes away is a multiple of the stem, and so is not stored.
     if stems * (1 if e.perturbation == Mute.name else 2) > _MOST_STORED:
         raise SettingError(f"With this many features the page would be too large. {_INSTEAD}")
@@ -41,8 +40,8 @@ def to_html(e: Explanation, path: str | os.PathLike[str] | None) -> str | None:
 
 
 def _pieces(e: Explanation) -> Iterator[str]:
-    key, time = "page", presenting.time_axis(e)
-    scores = presenting.snapshot(e, key, 0)
+    key, time = "page", payloads.time_axis(e)
+    scores = payloads.snapshot(e, key, 0)
     for patch in scores["patches"]:
         # No kernel will be there to mix, so every patch carries its stems.
         patch["part"] = str(patch["index"])
@@ -52,17 +51,17 @@ def _pieces(e: Explanation) -> Iterator[str]:
         perturbed[cells] = e.perturbed_spectrogram(cells)[cells]
     traits = {
         **protocol.DISPLAY,
-        **presenting.controls(e),
+        **payloads.controls(e),
         "clip": 0,
         "selected": [],
-        "_catalog": presenting.catalog(e, has_kernel=False),
+        "_catalog": payloads.catalog(e, has_kernel=False),
         "_status": protocol.Status(request=0, state="ready", message="", progress=1),
-        "_sheet": presenting.sheet(e, key, time),
+        "_sheet": payloads.sheet(e, key, time),
         "_snapshot": scores,
-        "_sound": presenting.sound(e, key, compact=True),
+        "_sound": payloads.sound(e, key, compact=True),
         "_overview": time.overview(e.label, e.probabilities[:, e.coi]) if time.long else None,
     }
-    levels = protocol.pack(presenting.grey_levels(perturbed, e.spectrogram))
+    levels = protocol.pack(payloads.grey_levels(perturbed, e.spectrogram))
     parts = (
         (patch["part"], protocol.pack_part(*e.parts(patch["index"]), compact=True))
         for patch in scores["patches"]

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..audio.frontends import YAMNET
-from .classifier import Classifier
+from ...audio.frontends import YAMNET
+from ..classifier import Classifier
 from .download import fetch, wrong_file
 
 WEIGHTS_URL = "https://storage.googleapis.com/audioset/yamnet.h5"
@@ -26,7 +26,7 @@ _BLOCKS = [
 
 def _architecture() -> Any:
     """Layers are named as in the official file, with "." for the "/" that Keras refuses."""
-    from .backend import keras
+    from ..backends.keras.framework import keras
 
     layers = keras.layers
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Floats
-from ..view import wording
-from ..view.protocol import PatchScores
-from .explanation import Explanation
-from .notes import rests_on_silence
+from ..engine.explanation import Explanation
+from ..engine.notes import rests_on_silence
+from . import wording
+from .protocol import PatchScores
 
 
 def headline(e: Explanation, patches: list[PatchScores]) -> str:

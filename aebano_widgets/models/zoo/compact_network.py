@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..backends.keras.framework import keras
 from . import vggish
-from .backend import keras
 from .blocks import Blocks, chain, scaled
 
 CHANNELS = (16, 32, 48, 48, 96, 96)

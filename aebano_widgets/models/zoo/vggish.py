@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from .backend import keras, tf
+from ..backends.keras.framework import keras, tf
 from .blocks import Blocks, chain
 from .download import fetch, wrong_file
 

@@ -1,0 +1,1 @@
+"""One module or folder for each framework. Nothing else imports a framework."""
