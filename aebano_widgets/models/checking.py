@@ -59,13 +59,14 @@ def _rows(expected: Any, labels: Sequence[str]) -> Floats:
 def compare(
     windows: Floats,
     weights: Sequence[float],
+    pooled: Floats,
     labels: Sequence[str],
     expected: Any,
     to_probabilities: Callable[[Floats], Floats],
 ) -> Check:
     """Check our (windows, classes) probabilities against `expected`."""
     theirs = to_probabilities(_rows(expected, labels))
-    ours = np.average(windows, axis=0, weights=weights)[None]
+    ours = pooled[None]
     if len(theirs) > 1:
         # A pipeline may drop what follows the last whole window, or pad it.
         whole = sum(weight == 1 for weight in weights)
@@ -83,7 +84,7 @@ def compare(
             True,
             float(np.abs(windows[0] - theirs).max()),
             f"Match on the first window. Your pipeline stops there; this one scores all "
-            f"{len(windows)} and averages them.",
+            f"{len(windows)} and pools them.",
         )
     hint = (
         "The same scores come in another order: check labels."

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from itertools import islice
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..audio import signals
-from ..audio.clip import Clip, Patch
+from ..audio.clip import Clip
 from ..audio.frontend import Frontend
 from ..audio.frontends import WaveformGrid
 from ..audio.recording import Audio, Excerpt, open_recording
 from ..errors import ModelError, SettingError, as_list, one_of, whole
 from . import checking, outputs, steps, storage
+from .geometry import Grid
 from .labels import as_labels, class_index
 from .listeners import Listener, SpectrogramListener, WaveformListener
 from .outputs import Scores
@@ -44,7 +44,10 @@ class Classifier:
             scores (n, classes). A Keras model may take frequency first, or a channel axis.
         frontend: How the model's spectrograms were made; see `aw.frontends`.
         labels: Class names in the order of the outputs. A model with one output has two
-            classes, the negative first.
+            classes, the negative first; given a single label, it is a detector of that class.
+        hop_s: Seconds from one window to the next. By default windows do not overlap, but a
+            detector's overlap by three quarters.
+        pool: How windows become the clip's score: "mean" or, the default for a detector, "max".
         layers: Names of the layers for hypercolumns, in place of the automatic choice.
         prepare: Steps from `aw.steps`, or a function, from that batch to the model's own input.
         activation: "softmax" or "sigmoid" for a model that returns logits, or a function from
@@ -60,6 +63,8 @@ class Classifier:
         *,
         frontend: Frontend,
         labels: Iterable[Any] | None = None,
+        hop_s: float | None = None,
+        pool: str | None = None,
         layers: str | Sequence[str] | None = None,
         prepare: steps.Prepare = None,
         activation: Activation = None,
@@ -79,6 +84,8 @@ class Classifier:
             )
         if not (activation is None or callable(activation)):
             one_of("activation", activation, ["softmax", "sigmoid"])
+        self.hop_s = _checked_hop(hop_s, frontend)
+        self._pool = None if pool is None else one_of("pool", pool, ["mean", "max"])
         self.model, self.frontend, self.activation = model, frontend, activation
         self.layers = tuple(as_list(layers)) if layers else None
         self.prepare = steps.resolve(prepare)
@@ -120,6 +127,8 @@ class Classifier:
         sr: int,
         window_s: float | None,
         labels: Iterable[Any] | None = None,
+        hop_s: float | None = None,
+        pool: str | None = None,
         activation: Activation = None,
         batched: bool = True,
         background: str | Iterable[str] = (),
@@ -142,6 +151,8 @@ class Classifier:
             predict if batched or not callable(predict) else lambda x: [*map(predict, x)],
             frontend=WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr)),
             labels=labels,
+            hop_s=hop_s,
+            pool=pool,
             activation=activation,
             background=background,
             name=name,
@@ -155,15 +166,25 @@ class Classifier:
             raise ModelError("The model's classes are unknown until it has scored a clip.")
         return list(self._runner.labels)
 
+    @property
+    def detector(self) -> bool:
+        """Whether the model was given a single label."""
+        return self._runner.detector
+
+    @property
+    def pool(self) -> str:
+        """How windows become the clip's score: "mean" or "max"."""
+        return self._pool or ("max" if self.detector else "mean")
+
     def predict(
         self, audio: Audio, sr: int | None = None, *, channel: int | None = None
     ) -> pd.Series:
-        """The clip's probability of each label: the mean over its windows."""
+        """The clip's probability of each label, pooled over its windows."""
         import pandas as pd
 
         rows, weights = self._windows(audio, sr, channel)
-        mean = np.average(rows, axis=0, weights=weights)
-        return pd.Series(mean, index=pd.Index(self.labels, name="label"), name="probability")
+        p = outputs.pool(rows, weights, self.pool).probabilities
+        return pd.Series(p, index=pd.Index(self.labels, name="label"), name="probability")
 
     def check(self, audio: Audio, expected: Any, sr: int | None = None) -> checking.Check:
         """Whether this reproduces `expected`, the scores of your own pipeline for that audio.
@@ -172,7 +193,10 @@ class Classifier:
         The result is true or false, and prints what differs.
         """
         rows, weights = self._windows(audio, sr, None)
-        return checking.compare(rows, weights, self.labels, expected, self._read_expected)
+        pooled = outputs.pool(rows, weights, self.pool).probabilities
+        return checking.compare(
+            rows.probabilities, weights, pooled, self.labels, expected, self._read_expected
+        )
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a Keras model with its front end, steps and labels. Nothing is pickled."""
@@ -204,16 +228,26 @@ class Classifier:
             self._try_out(recording.n_samples)
         return clip
 
+    def hop(self, frames: int) -> int:
+        """Frames from one window of that many frames to the next."""
+        if self.hop_s:
+            return min(max(round(self.hop_s / self.frontend.frame_s), 1), frames)
+        if self.detector and self.frontend.frames and not self.frontend.predict_step:
+            return max(frames // 4, 1)
+        return self.frontend.predict_step or frames
+
     def batch_size(self, frames: int) -> int:
         """Patches to run at a time, which bounds memory and the wait to interrupt."""
         return min(max(_BATCH_CELLS // (frames * self.frontend.bands), 2), 64)
 
     def run(self, batch: Floats) -> Floats:
-        """Raw outputs (n, outputs) for a batch from the `listener`; `scores` reads them."""
+        """Raw outputs (n, outputs) for a batch from `Clip.inputs`; `scores` reads them."""
         return self._runner(batch)
 
     def scores(self, raw: Floats) -> Scores:
-        """Scores from raw outputs (n, outputs), or averaged over (draws, n, outputs)."""
+        """Scores (..., classes) from raw outputs (..., outputs)."""
+        if raw.ndim == 3:  # The prober's draws.
+            return outputs.to_scores(raw, self.link)
         return self._runner.scores(raw)
 
     @property
@@ -227,8 +261,68 @@ class Classifier:
         return self._runner.thread_safe
 
     def top_class(self, probabilities: Floats) -> int:
-        """The likeliest class that is not background."""
+        """A detector's own class, or else the likeliest that is not background."""
+        if self.detector:
+            return 1
         return int(np.where(np.isin(self.labels, self.background), -1, probabilities).argmax())
+
+    @property
+    def n_outputs(self) -> int:
+        """The width of what `run` returns: 1 for a binary model, else the number of classes."""
+        return self._runner.outputs
+
+    def stamp(self) -> Hashable | None:
+        """A value that changes when the model does, or None if only running it can tell."""
+        return self.network.stamp() if self.network and self.thread_safe else None
+
+    def seen(self, frames: int) -> Mask:
+        """(frames, bands): the cells of a window that reach the model."""
+        seen = np.ones((frames, self.frontend.bands), bool)
+        for step in self.prepare:
+            if isinstance(step, steps.Pad):
+                seen[step.frames or frames :] = False
+        return seen
+
+    def has_layers(self, frames: int) -> bool:
+        """Whether `activations` gives any, for windows of that many frames."""
+        return bool(self.network and self.network.taps(frames, self.layers))
+
+    def activations(self, batch: Floats) -> list[Grid]:
+        """The layers for hypercolumns, if the model has any."""
+        if self.network and (taps := self.network.taps(batch.shape[1], self.layers)):
+            return self.network.activations(batch, taps)
+        return []
+
+    def why_no_map(self, frames: int, layer: str | None, averaged: bool) -> str | None:
+        """What stands in the way of Grad-CAM or, if `averaged`, of CAM."""
+        if self.network is None:
+            return "A class map reads a network's layers, and a function has none."
+        try:
+            self.network.map_tap(frames, layer, averaged)
+        except ModelError as error:
+            return str(error)
+        return None
+
+    def class_map(self, batch: Floats, weights: Floats, layer: str | None, averaged: bool) -> Grid:
+        """Grad-CAM or, if `averaged`, CAM of the raw outputs times (n, outputs) `weights`."""
+        if reason := self.why_no_map(batch.shape[1], layer, averaged):
+            raise ModelError(reason)
+        assert self.network
+        tap = self.network.map_tap(batch.shape[1], layer, averaged)
+        return self.network.class_map(batch, tap, weights, averaged=averaged)
+
+    def has_gradients(self, frames: int) -> bool:
+        """Whether `gradient` works for windows of that many frames."""
+        from .slopes import has_slopes
+
+        return has_slopes(self, frames)
+
+    def gradient(self, levels: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """d(raw . weights)/d levels for (n, frames, bands) levels, and the raw outputs."""
+        from .slopes import cell_slopes
+
+        cells = self.frontend.finish(levels)
+        return cell_slopes(self, cells, weights)[0], self.run(cells)
 
     def output_weights(self, coi: int) -> Floats:
         """(1, outputs) weights that pick the raw output that rises with the class."""
@@ -284,16 +378,12 @@ class Classifier:
 
     def _windows(
         self, audio: Audio, sr: int | None, channel: int | None
-    ) -> tuple[Floats, list[float]]:
-        """Probabilities (windows, classes), and each window's weight in the clip."""
+    ) -> tuple[Scores, list[float]]:
+        """Scores (windows, classes), and each window's weight in the clip."""
         clip = self.open(audio, sr=sr, channel=channel)
-        patches, rows = clip.scored_patches(), []
-        weights: list[float] = []
-        batch: list[Patch]
-        while batch := list(islice(patches, self.batch_size(clip.window))):
-            rows.append(self.scores(self.run(self.listener.original(clip.sound, batch))))
-            weights += [patch.weight for patch in batch]
-        return np.concatenate([row.probabilities for row in rows]), weights
+        windows, size = clip.windows(self.hop(clip.window)), self.batch_size(clip.window)
+        raw = [self.run(clip.inputs(windows[i : i + size])) for i in range(0, len(windows), size)]
+        return self.scores(np.concatenate(raw)), [window.weight for window in windows]
 
     def _read_expected(self, rows: Floats) -> Floats:
         """Probabilities from rows that the user's pipeline gave, which may be before activation."""
@@ -302,3 +392,17 @@ class Classifier:
         if callable(self.activation):
             rows = np.asarray(self.activation(rows), np.float64)
         return self.scores(rows).probabilities
+
+
+def _checked_hop(hop_s: float | None, frontend: Frontend) -> float | None:
+    if hop_s is None:
+        return None
+    if not frontend.frames:
+        raise SettingError("A model of whole clips has one window. Leave out hop_s.")
+    window_s = (frontend.frames + 1) * frontend.frame_s
+    if not (isinstance(hop_s, Real) and 0 < hop_s <= window_s):
+        longest = frontend.frames * frontend.frame_s
+        raise SettingError(
+            f"hop_s must be above 0 and at most the window's {longest:.4g} s, not {hop_s!r}."
+        )
+    return float(hop_s)

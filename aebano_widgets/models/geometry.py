@@ -57,6 +57,10 @@ class Grid:
     values: Floats
     time: tuple[float, float] = (0.0, 1.0)
     frequency: tuple[float, float] = (0.0, 1.0)
+    margins: tuple[float, float] = (0.0, 0.0)
+    """How far it sees beyond its ends in time and in frequency, as fractions of itself."""
+    only: str | None = None
+    """ "time" or "frequency" if it follows just that axis, and has one cell along the other."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,10 @@ class Geometry:
         values = values.transpose(0, *kept, *rest, -1)
         values = values.reshape(len(values), *sizes, -1, values.shape[-1])
         extents = [(axis.low, axis.high) if axis else (0.0, 1.0) for axis in axes]
-        return Grid(values.mean(3) if rest else values[:, :, :, 0], *extents)
+        time, frequency = (axis.margin if axis else 0.0 for axis in axes)
+        only = None if all(axes) else "time" if self.time else "frequency"
+        values = values.mean(3) if rest else values[:, :, :, 0]
+        return Grid(values, extents[0], extents[1], (time, frequency), only)
 
 
 def _blocks(size: int) -> list[slice]:

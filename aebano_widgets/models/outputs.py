@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, log_expit, logsumexp
 
 from ..arrays import Floats
 from ..errors import ModelError
@@ -22,9 +23,52 @@ class Scores:
 
     probabilities: Floats
     log_odds: Floats
+    binary: bool = False
+    """Whether the two classes are a single output's "no" and "yes"."""
+
+    @classmethod
+    def of(cls, raw: Floats, link: str | None) -> "Scores":
+        """From (..., outputs) logits or, with no `link`, probabilities."""
+        x = raw.astype(np.float64)
+        if link == "softmax":
+            weights = np.exp(np.maximum(x - x.max(-1, keepdims=True), -690))
+            p = weights / weights.sum(-1, keepdims=True)
+            log_odds = np.log(weights) - np.log(np.maximum(_others(weights), 1e-300))
+        elif link == "sigmoid":
+            p, log_odds = expit(x), x
+        else:
+            p = np.clip(x, 0, 1)
+            log_odds = _rounded_log_odds(p, np.finfo(raw.dtype))
+        return cls._pair(p, log_odds) if raw.shape[-1] == 1 else cls(p, log_odds)
+
+    @classmethod
+    def _pair(cls, p: Floats, log_odds: Floats) -> "Scores":
+        no = np.where(p < 0.5, 1 - p, expit(-log_odds))
+        return cls(np.concatenate([no, p], -1), np.concatenate([-log_odds, log_odds], -1), True)
 
     def __getitem__(self, index: Any) -> "Scores":
-        return Scores(self.probabilities[index], self.log_odds[index])
+        return Scores(self.probabilities[index], self.log_odds[index], self.binary)
+
+
+def pool(scores: Scores, weights: ArrayLike | None, how: str, axis: int = 0) -> Scores:
+    """The "mean" or the "max" of the probabilities along an axis of windows, frames or draws.
+
+    `weights` has one value for each of them, and counts only in the mean. Log-odds are pooled
+    as such, so they still move where the probabilities have rounded to 1.
+    """
+    p, log_odds = (np.moveaxis(v, axis, 0) for v in (scores.probabilities, scores.log_odds))
+    if scores.binary:
+        p, log_odds = p[..., 1:], log_odds[..., 1:]
+    if how == "max" or len(p) == 1:
+        p, log_odds = p.max(0), log_odds.max(0)
+    else:
+        shares = np.ones(len(p)) if weights is None else np.asarray(weights, np.float64)
+        shares = (shares / shares.sum()).reshape(-1, *[1] * (p.ndim - 1))
+        # Taken from the first row, so that the mean of equal rows is that row to the last bit.
+        p = np.clip(p[0] + (shares * (p - p[0])).sum(0), 0, 1)
+        yes, no = (logsumexp(log_expit(side), 0, shares) for side in (log_odds, -log_odds))
+        log_odds = np.where((log_odds == log_odds[0]).all(0), log_odds[0], yes - no)
+    return Scores._pair(p, log_odds) if scores.binary else Scores(p, log_odds)
 
 
 def _others(weights: Floats) -> Floats:
@@ -37,32 +81,18 @@ def _others(weights: Floats) -> Floats:
     return others
 
 
-def to_scores(raw: Floats, link: str | None) -> Scores:
-    """Scores from (draws, n, outputs) logits or, with no `link`, probabilities.
+def _rounded_log_odds(p: Floats, precision: "np.finfo[Any]") -> Floats:
+    # Where the classes sum to 1, the others still show what rounding to 1 has hidden.
+    others = _others(p)
+    exclusive = (np.abs(others + p - 1) < 4 * precision.eps) & (others > 0)
+    no = np.where(exclusive, others, np.maximum(1 - p, precision.epsneg / 2))
+    floor = max(1e-300, float(precision.tiny))
+    return np.asarray(np.log(np.maximum(p, floor)) - np.log(np.maximum(no, floor)))
 
-    Probabilities are averaged over the draws. A single output becomes two classes.
-    """
-    x = raw.astype(np.float64)
-    floor = 1e-300
-    if link == "softmax":
-        weights = np.exp(x - x.max(-1, keepdims=True))
-        total = weights.sum(-1, keepdims=True)
-        yes, no = weights / total, _others(weights) / total
-    elif link == "sigmoid":
-        odds = np.exp(np.clip(x, -690, 690))
-        yes, no = odds / (1 + odds), 1 / (1 + odds)
-    else:
-        yes, precision = np.clip(x, 0, 1), np.finfo(raw.dtype)
-        # Where the classes sum to 1, the others still show what rounding to 1 has hidden.
-        others = _others(yes)
-        exclusive = (np.abs(others + yes - 1) < 4 * precision.eps) & (others > 0)
-        no = np.where(exclusive, others, np.maximum(1 - yes, precision.epsneg / 2))
-        floor = max(floor, float(precision.tiny))
-    yes, no = yes.mean(0), no.mean(0)
-    log_odds = np.log(np.maximum(yes, floor)) - np.log(np.maximum(no, floor))
-    if raw.shape[-1] == 1:
-        return Scores(np.concatenate([no, yes], -1), np.concatenate([-log_odds, log_odds], -1))
-    return Scores(yes, log_odds)
+
+def to_scores(raw: Floats, link: str | None) -> Scores:
+    """The mean over the draws of (draws, n, outputs)."""
+    return pool(Scores.of(raw, link), None, "mean")
 
 
 def named_rows(result: Any) -> list[dict[str, float]] | None:

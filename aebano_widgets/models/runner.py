@@ -40,7 +40,7 @@ class Runner:
         self.labels = labels
         self.link = activation if isinstance(activation, str) else None
         self.outputs = 0
-        self.ready = False
+        self.ready = self.detector = False
         ours = all(type(step).__module__ == steps.__name__ for step in prepare)
         self.thread_safe = bool(network) and ours and not callable(activation)
         self._lock = nullcontext() if self.thread_safe else threading.RLock()
@@ -53,7 +53,7 @@ class Runner:
         return raw
 
     def scores(self, raw: Floats) -> Scores:
-        return outputs.to_scores(raw if raw.ndim == 3 else raw[None], self.link)
+        return Scores.of(raw, self.link)
 
     def try_out(self, sound: Callable[[int], Floats], batch_size: int) -> None:
         """Learn the classes from test sounds, by number, and refuse outputs that would mislead."""
@@ -82,6 +82,7 @@ class Runner:
                 "Return them in label order, or as {'label': ..., 'score': ...} dicts. If they "
                 "are in label order, say so with a function as activation, such as lambda p: p."
             )
+        self.detector = len(self.labels or ()) == 1
         self.labels, self.ready = fit_labels(self.labels, self.outputs), True
 
     def _read_link(self, network: Network, frames: int) -> None:

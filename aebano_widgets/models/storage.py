@@ -16,9 +16,10 @@ from ..errors import AebanoError, StorageError, check_format
 from ..files import atomic
 from . import steps
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "classifier.json"
 _FIELDS = ("labels", "layers", "activation", "background", "name", "description")
+_SINCE_2 = {"hop_s": None, "pool": "mean"}
 
 
 class Parts(Protocol):
@@ -26,6 +27,9 @@ class Parts(Protocol):
 
     model: Any
     frontend: Frontend
+
+    @property
+    def detector(self) -> bool: ...
 
     @property
     def prepare(self) -> Sequence[steps.Step]: ...
@@ -46,7 +50,9 @@ def save(classifier: Parts, folder: str | os.PathLike[str]) -> None:
             "Only a classifier around a Keras model can be saved: a function is code. "
             "Keep the lines that build it instead."
         )
-    manifest = {field: getattr(classifier, field) for field in _FIELDS}
+    manifest = {field: getattr(classifier, field) for field in (*_FIELDS, *_SINCE_2)}
+    if classifier.detector:
+        manifest["labels"] = manifest["labels"][1:]
     if callable(manifest["activation"]):
         raise StorageError(
             "An activation function cannot be saved. Make it the model's last layer, "
@@ -95,7 +101,7 @@ def read(folder: str | os.PathLike[str], prepare: steps.Prepare) -> dict[str, An
             "Pass it again: Classifier.load(folder, prepare=...)."
         )
     try:
-        return {field: manifest[field] for field in _FIELDS} | {
+        return {field: (_SINCE_2 | manifest)[field] for field in (*_FIELDS, *_SINCE_2)} | {
             "model": _load_model(source / Path(manifest["model"]).name),
             "frontend": frontends.from_json(manifest["frontend"]),
             "prepare": steps.from_json(manifest["prepare"]) if prepare is None else prepare,

@@ -1,5 +1,6 @@
 """Running a Keras model: its logits, activations, gradients and class maps."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -10,6 +11,7 @@ from ....arrays import Floats
 from ....errors import ModelError
 from ... import geometry, layout, steps
 from ...geometry import Axis, Geometry, Grid
+from .framework import tf
 from .graph import Graph, Tap
 
 _LENGTHS = 8
@@ -45,6 +47,7 @@ class Network:
         self._declared: tuple[int | None, ...] | None = shapes[0] and tuple(shapes[0][1:])
         # A subclassed model of whole clips has a graph for each length, which its taps keep alive.
         self._graph = lru_cache(maxsize=_LENGTHS)(lambda shape: Graph(model, shape))
+        self._sample = tf.function(lambda: _sample(model.weights), autograph=False)
         self._layout: layout.Layout | None = None
         self.takes_either_order = False
         """Whether the input's shape left it open if time or frequency comes first."""
@@ -61,6 +64,10 @@ class Network:
         """Logits where the graph has a `link`, else the model's own output."""
         graph = self._graph_for(x := self._input(batch))
         return graph.run([graph.raw], x)[0]
+
+    def stamp(self) -> int:
+        """A checksum of the weights: all of a small tensor, and a spread of a large one."""
+        return zlib.crc32(self._sample().numpy())
 
     def _taps(self, frames: int, names: tuple[str, ...] | None) -> list[Tap]:
         """The layers for hypercolumns, of those whose grid is time by frequency.
@@ -184,6 +191,13 @@ class Network:
             if found.time or bumped < 32:
                 return found, responses.shape[1:-1]
             bumped //= 3
+
+
+def _sample(weights: Sequence[Any]) -> Any:
+    flat = [tf.reshape(weight.value, [-1]) for weight in weights]
+    # An odd stride, as an even one would keep to the same few channels.
+    parts = [tf.cast(values[:: values.shape[0] // 8192 | 1], tf.float32) for values in flat]
+    return tf.concat([tf.zeros(1), *parts], 0)
 
 
 def _channels_last(values: Floats, channels_first: bool) -> Floats:
