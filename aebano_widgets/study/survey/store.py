@@ -101,8 +101,8 @@ class Store:
     def add(self, rows: Sequence[Row]) -> None:
         """Keep one clip's rows, in place of any that it had."""
         name = hashlib.sha256(rows[0]["clip"].encode()).hexdigest()[:32]
+        self._pending.mkdir(exist_ok=True)
         with atomic(self._pending / f"{name}.parquet") as path:
-            self._pending.mkdir(exist_ok=True)
             pq.write_table(pa.Table.from_pylist(rows, _STAMPED), path)
 
     def read(self, columns: list[str] | None = None) -> Any:
