@@ -43,7 +43,11 @@ def write(folder, name, samples, sr):
         if name.startswith("video"):
             picture = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
             file.mux([*video.encode(picture), *video.encode(None)])
-        frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
-        frame.sample_rate, frame.pts = sr, 0
-        file.mux([*stream.encode(frame), *stream.encode(None)])
+        file.mux(encoded(stream, samples, sr))
     return path
+
+
+def encoded(stream, samples, sr):
+    frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+    frame.sample_rate, frame.pts = sr, 0
+    return [*stream.encode(frame), *stream.encode(None)]

@@ -1,11 +1,13 @@
 """Files and arrays as blocks of float samples, shaped (samples, channels)."""
 
 import io
+import math
 import os
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from itertools import chain
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,21 +15,31 @@ import numpy as np
 
 from ..arrays import Floats
 from ..errors import AudioError, whole
-from . import truncation
 
 BLOCK = 1 << 16
+SUFFIXES = re.compile(
+    r"\.(wave?|w64|rf64|flac|og[ga]|opus|mp[234]|m4[ab]|aac|aif[fc]?|caf|au|wma|wv|amr|3gp"
+    r"|webm|mk[av]|mov)",
+    re.IGNORECASE,
+)
+_RUN_UP_S = 1.0
+"""How far before a range decoding begins, as a lossy codec needs the frames before."""
+_TIMED = ("mp3", "aac", "vorbis", "opus")
+_JITTER_S = 0.02
+"""How far a container's clock may be off with nothing missing."""
 
 
 @dataclass
 class Source:
-    """Sound that has yet to be read. `truncated` is settled once `blocks` is exhausted."""
+    """Sound that has yet to be read."""
 
     name: str
-    sr: int
     seconds: float
     """Roughly, and 0 if unknown."""
-    blocks: Iterator[Floats]
-    truncated: bool = False
+    blocks: Iterator[tuple[int, Floats]]
+    """Each with its sample rate. Rate and channels change where files were joined."""
+    notes: list[str] = field(default_factory=list)
+    """What was skipped or is missing. Complete once `blocks` is exhausted."""
 
 
 def sample_rate(sr: object) -> int:
@@ -65,7 +77,7 @@ def as_columns(audio: Any) -> Any:
 
 def as_floats(samples: Any) -> Floats:
     """Float32 samples, with integers scaled so that full scale is 1."""
-    floats: Floats = samples.astype(np.float32, copy=False)
+    floats = _scaled(samples)
     if samples.dtype.kind == "f":
         # Halves too, as the mean of two channels gives those.
         peak = np.abs(floats).max(initial=0)
@@ -75,6 +87,12 @@ def as_floats(samples: Any) -> Floats:
                 "turned into floats, whose full scale is 1. Pass the integer array itself, or "
                 "divide by its full scale (32768 for 16 bits)."
             )
+    return floats
+
+
+def _scaled(samples: Any) -> Floats:
+    floats: Floats = samples.astype(np.float32, copy=False)
+    if samples.dtype.kind == "f":
         return floats
     floats = floats / np.float32(2.0 ** (8 * samples.itemsize - 1))
     return floats - 1 if samples.dtype.kind == "u" else floats
@@ -83,13 +101,15 @@ def as_floats(samples: Any) -> Floats:
 def array_source(audio: Any, sr: object) -> Source:
     """An array of integer or float samples, channels first or last."""
     samples, rate = as_columns(audio), sample_rate(sr)
-    blocks = (as_floats(samples[i : i + BLOCK]) for i in range(0, len(samples), BLOCK))
-    return Source("array", rate, len(samples) / rate, blocks)
+    blocks = ((rate, as_floats(samples[i : i + BLOCK])) for i in range(0, len(samples), BLOCK))
+    return Source("array", len(samples) / rate, blocks)
 
 
 @contextmanager
-def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
-    """The first audio track of any file that FFmpeg reads."""
+def file_source(
+    audio: str | os.PathLike[str] | IO[bytes], start: float = 0, end: float = math.inf
+) -> Iterator[Source]:
+    """The default sound track of any file that FFmpeg reads, from `start` to `end` seconds."""
     import av
 
     with ExitStack() as stack:
@@ -104,61 +124,137 @@ def file_source(audio: str | os.PathLike[str] | IO[bytes]) -> Iterator[Source]:
             file = audio
         path = getattr(file, "name", None)
         name = Path(path).name if isinstance(path, str) else "recording"
-        cut = truncation.ends_early(file)
+        if getattr(file, "seekable", bool)():
+            file.seek(0)
         try:
             # A playlist must not make FFmpeg open other files or addresses.
             options: dict[str, Any] = {"container_options": {"protocol_whitelist": "none"}}
             if int(av.__version__.split(".")[0]) < 19:
                 # Until then, a tag that is not UTF-8 was an error.
                 options["metadata_errors"] = "ignore"
-            container = av.open(file, "r", buffer_size=BLOCK, **options)
+            container = stack.enter_context(av.open(file, "r", buffer_size=BLOCK, **options))
         except (av.FFmpegError, OSError, ValueError) as error:
             raise AudioError(
                 f"{name!r} is not audio that can be decoded, or it is empty or truncated. "
                 "WAV, FLAC, Ogg, Opus, MP3, M4A, AIFF, WebM and video files are read."
             ) from error
-        stack.enter_context(container)
-        if not container.streams.audio or not container.streams.audio[0].codec_context:
+        tracks = [s for s in container.streams.audio if s.codec_context and s.sample_rate]
+        if not tracks:
             raise AudioError(f"{name!r} is not audio: it has no sound track that can be decoded.")
-        stream = container.streams.audio[0]
-        promised = truncation.promised_seconds(container, stream)
+        stream = max(tracks, key=lambda track: track.disposition & av.stream.Disposition.default)
+        stream.codec_context.thread_count = 1
+        if stream.codec_context.codec.lossless:
+            # Or a damaged frame would be decoded as a burst of noise.
+            stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        notes: list[str] = []
+        if len(tracks) > 1:
+            notes.append(
+                f"Of {len(tracks)} sound tracks, track {tracks.index(stream) + 1} is used."
+            )
+        seconds = max(min((container.duration or 0) / av.time_base, end) - start, 0)
+        yield Source(name, seconds, _blocks(_pieces(stream, start, end, notes)), notes)
 
-        def blocks() -> Iterator[Floats]:
-            to_float = av.AudioResampler(format="flt", frame_size=BLOCK)
-            count = 0
-            for frame in chain(frames(), [None]):
-                try:
-                    converted = to_float.resample(frame)
-                except ValueError as error:
-                    raise AudioError(
-                        f"{name!r} changes its sample rate or channels midway. Export it again."
-                    ) from error
-                for block in converted:
-                    count += block.samples
-                    yield np.asarray(block.to_ndarray(), np.float32).reshape(block.samples, -1)
-            source.truncated = cut or truncation.falls_short(count / source.sr, promised)
 
-        def frames() -> Iterator[av.AudioFrame]:
-            nonlocal cut
-            damaged = False
-            try:
-                for packet in container.demux(stream):
-                    try:
-                        decoded = packet.decode()
-                    except av.InvalidDataError:
-                        # Tags after the last frame fail like this too, and lose no sound.
-                        damaged = True
-                        continue
-                    if damaged and decoded and packet.size and packet.pts:
-                        cut = True
-                        return
-                    yield from (f for f in decoded if isinstance(f, av.AudioFrame))
-            except av.FFmpegError:
-                cut = True
+def _blocks(pieces: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Floats]]:
+    """Joined and scaled here: PyAV's resampler starts threads, on which a forked child hangs."""
+    for (sr, *_), run in groupby(pieces, lambda p: (p[0], p[1].shape[1], p[1].dtype)):
+        held, count = [], 0
+        for _, samples in run:
+            held.append(samples)
+            count += len(samples)
+            if count >= BLOCK:
+                yield sr, _scaled(np.concatenate(held))
+                held, count = [], 0
+        if count:
+            yield sr, _scaled(np.concatenate(held))
 
-        source = Source(
-            name, stream.codec_context.sample_rate, (container.duration or 0) / 1e6, blocks()
+
+def _pieces(stream: Any, start: float, end: float, notes: list[str]) -> Iterator[tuple[int, Any]]:
+    """The rate and (samples, channels) of each frame in the range. Adds to `notes` at the end."""
+    import av
+
+    tick = float(stream.time_base)
+    origin = (stream.start_time or 0) * tick
+    sought = False
+    codec = stream.codec_context.codec
+    # In others, such as ADPCM, FFmpeg only estimates where a seek has landed.
+    if start > _RUN_UP_S and (codec.lossless or codec.canonical_name in _TIMED):
+        with suppress(av.FFmpegError, OverflowError):
+            stream.container.seek(int((origin + start - _RUN_UP_S) / tick), stream=stream)
+            sought = True
+    # Time by the file's clock, and by the count of samples, which is exact but misses a seek.
+    clock = counted = 0.0
+    gaps: list[tuple[float, float]] = []
+    damaged = False
+    for frame in _frames(stream):
+        if frame is None:
+            damaged = True
+            continue
+        sr, at = frame.sample_rate, clock if frame.pts is None else frame.pts * tick - origin
+        if sought:
+            counted, sought = at, False
+        elif counted > start and (damaged or at - clock > _JITTER_S):
+            gaps.append((counted - start, max(at - clock, 0)))
+        samples = frame.to_ndarray()
+        samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
+        low, high = (round(min(max(t - counted, 0) * sr, len(samples))) for t in (start, end))
+        yield sr, samples[low:high]
+        clock, counted, damaged = at + len(samples) / sr, counted + len(samples) / sr, False
+        if counted >= end:
+            break
+    if gaps:
+        lost = sum(seconds for _, seconds in gaps)
+        places = (
+            ", ".join(f"{at:.2f}" for at, _ in gaps[:3]) + " s" + " and later" * (len(gaps) > 3)
         )
-        if not source.sr:
-            raise AudioError(f"{name!r} is not audio: it has no samples that can be decoded.")
-        yield source
+        notes.append(
+            f"The file has a gap or damage at {places}, which was skipped"
+            + (
+                f": {lost:.2f} s is missing, so what follows comes earlier."
+                if lost >= 0.01
+                else "."
+            )
+        )
+    if counted < end and (damaged or _stated_seconds(stream) - clock > 0.25):
+        notes.append(
+            f"The sound stops at {counted - start:.2f} s, earlier than the file says it should. "
+            "It may be truncated."
+        )
+
+
+def _frames(stream: Any) -> Iterator[Any]:
+    """Decoded frames, and None for a packet that is damaged or incomplete."""
+    import av
+
+    try:
+        for packet in stream.container.demux(stream):
+            try:
+                frames = [frame for frame in packet.decode() if frame.samples]
+            except av.FFmpegError:
+                frames = [None]
+            yield from frames + [None] * packet.is_corrupt
+    except av.FFmpegError:
+        yield None
+
+
+def _stated_seconds(stream: Any) -> float:
+    """The track's length, or 0 where FFmpeg only guesses it from the bit rate."""
+    container = stream.container
+    kind = container.format.name.split(",")[0]
+    # Only an MP3 with an encoder's header has a start time, and only that header counts frames.
+    if kind not in ("flac", "aiff", "mov", "matroska") and not (
+        kind == "mp3" and stream.start_time
+    ):
+        return 0
+    if stream.duration:
+        return float(stream.duration * stream.time_base)
+    alone = len(container.streams) == 1
+    return float(alone * ((container.duration or 0) - max(container.start_time or 0, 0)) / 1e6)
+
+
+def holds_sound(path: Path) -> bool:
+    """Whether a file is a recording, by its name or by what is in it."""
+    with suppress(AudioError), file_source(path) as source:
+        if next(source.blocks, None):
+            return True
+    return bool(SUFFIXES.fullmatch(path.suffix))

@@ -1,11 +1,16 @@
 """A recording as mono float32 at a front end's rate, read by sample range."""
 
 import io
+import math
 import os
 import tempfile
 import threading
 import weakref
-from contextlib import nullcontext
+from collections import Counter
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
 
 import numpy as np
@@ -13,13 +18,30 @@ import soxr
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..errors import AudioError, whole
+from ..errors import AudioError, StorageError, whole
 from .decode import Source, array_source, file_source
-
-Audio: TypeAlias = str | os.PathLike[str] | IO[bytes] | ArrayLike
 
 MAX_HOURS = 24
 _IN_MEMORY_BYTES = 32 << 20
+_CANCELLED = 0.1
+"""Channels cancel if their mean has less than this share of what unrelated ones would leave."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Part of a file, in seconds, as a clip of its own: its times count from `start`."""
+
+    path: Path
+    start: float = 0
+    end: float = math.inf
+
+    def __str__(self) -> str:
+        """As a media fragment, such as "dawn.wav#t=3,6.5"."""
+        times = [self.start, self.end][: 1 + (self.end < math.inf)]
+        return f"{self.path.as_posix()}#t={','.join(f'{time:.10g}' for time in times)}"
+
+
+Audio: TypeAlias = str | os.PathLike[str] | IO[bytes] | Segment | ArrayLike
 
 
 class Sound(Protocol):
@@ -49,20 +71,39 @@ class Excerpt:
 
 
 class Recording:
-    """A whole decoded file. Long ones wait in an anonymous temporary file, not in memory."""
+    """A whole decoded file. Long ones wait in an anonymous temporary file, not in memory.
 
-    def __init__(self, name: str, sr: int) -> None:
-        self.name, self.sr = name, sr
-        self.n_samples = 0
+    Attributes:
+        path: The file that it was read from, if any.
+        source_sr: The rate that it came at; the lowest, if files were joined.
+        removed: The share of its energy that resampling took away, as it lay above `sr / 2`.
+        notes: Sentences on what was skipped, missing or chosen in reading it.
+    """
+
+    def __init__(self, name: str, sr: int, path: Path | None = None) -> None:
+        self.name, self.sr, self.path = name, sr, path
+        self.source_sr, self.removed, self.n_samples = sr, 0.0, 0
+        self.notes: list[str] = []
         self._store = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._lock = threading.Lock()
-        weakref.finalize(self, self._store.close)
+        self._close = weakref.finalize(self, _discard, self._store)
 
     def append(self, samples: Floats) -> None:
-        with self._lock:
-            self._store.seek(4 * self.n_samples)
-            self._store.write(samples.astype(np.float32, copy=False).tobytes())
-            self.n_samples += len(samples)
+        try:
+            with self._lock:
+                self._store.seek(4 * self.n_samples)
+                self._store.write(samples.astype(np.float32, copy=False).tobytes())
+                self._store.flush()
+                self.n_samples += len(samples)
+        except OSError as error:
+            # A notebook keeps the traceback, and with it the space.
+            self._close()
+            raise StorageError(
+                f"Cannot keep the sound of {self.name!r} in the temporary folder "
+                f"{tempfile.tempdir or ''!r}: {error.strerror}. It takes "
+                f"{self.sr * 4 * 3600 / 1e6:.0f} MB an hour. Free some space there, or set TMPDIR "
+                "to another folder and restart Python."
+            ) from error
 
     def read(self, start: int, stop: int) -> Floats:
         out = np.zeros(stop - start, np.float32)
@@ -72,6 +113,12 @@ class Recording:
                 self._store.seek(4 * low)
                 self._store.readinto(out[low - start : high - start].data)
         return out
+
+
+def _discard(file: IO[bytes]) -> None:
+    # Closing tries again to write what a full disk refused.
+    with suppress(OSError):
+        file.close()
 
 
 class Converter:
@@ -124,26 +171,65 @@ def open_recording(
     channel: int | None = None,
     end: float | None = None,
 ) -> Recording:
-    """Decode a path, a binary file, or an array sampled at `sr`, to mono at `rate` Hz.
+    """Decode a path, a binary file, a segment, or an array sampled at `sr`, to mono at `rate` Hz.
 
-    Channels are averaged unless `channel` (from 0) picks one. A truncated file is an error,
-    unless the caller needs nothing after `end` seconds and that much is there.
+    Channels are averaged, unless `channel` (from 0) picks one or they would cancel.
     """
     given: Any = io.BytesIO(audio) if isinstance(audio, bytes) else audio
-    is_file = isinstance(given, str | os.PathLike) or hasattr(given, "read")
-    source: Source
-    with file_source(given) if is_file else nullcontext(array_source(given, sr)) as source:
+    path: Path | None
+    opened: AbstractContextManager[Source]
+    if isinstance(given, Segment):
+        opened, path = file_source(given.path, given.start, given.end), given.path
+    elif isinstance(given, str | os.PathLike):
+        opened, path = file_source(given), Path(given)
+    elif hasattr(given, "read"):
+        name = getattr(given, "name", None)
+        opened, path = file_source(given), Path(name) if isinstance(name, str) else None
+    else:
+        opened, path = nullcontext(array_source(given, sr)), None
+    with opened as source:
         _refuse_overlong(source.name, source.seconds)
-        recording = Recording(source.name, rate)
-        converter = Converter(source.name, source.sr, rate, channel)
-        for block in source.blocks:
-            recording.append(converter.push(block))
-            _refuse_overlong(source.name, recording.n_samples / rate)
-    recording.append(converter.flush())
-    seconds = recording.n_samples / rate
-    if source.truncated and (end is None or end > seconds):
-        raise AudioError(
-            f"{source.name!r} is truncated or damaged: its sound stops early, at {seconds:.2f} s. "
-            f"Copy the file again, or pass end={int(seconds * 100) / 100} to use what is there."
-        )
+        name = Path(str(given)).name if isinstance(given, Segment) else source.name
+        recording = Recording(name, rate, path and path.expanduser().absolute())
+        loudest = _fill(recording, source, channel)
+    if loudest is None:
+        return recording
+    cancel = f"The channels of {name!r} are in opposite phase, and would cancel if averaged"
+    if hasattr(given, "read") and not getattr(given, "seekable", bool)():
+        raise AudioError(f"{cancel}. Pass channel={loudest}.")
+    recording = open_recording(given, rate, sr=sr, channel=loudest)
+    recording.notes.append(f"{cancel}, so channel {loudest} is used.")
     return recording
+
+
+def _fill(recording: Recording, source: Source, channel: int | None) -> int | None:
+    """Decode the source into the recording. Returns the loudest channel if the channels cancel."""
+    channels: Counter[int] = Counter()
+    mono = unrelated = kept = 0.0
+    rates = []
+    for sr, run in groupby(source.blocks, lambda block: block[0]):
+        rates.append(sr)
+        converter = Converter(recording.name, sr, recording.sr, channel)
+        for _, block in run:
+            recording.append(samples := converter.push(block))
+            _refuse_overlong(recording.name, recording.n_samples / recording.sr)
+            energies = _energies(block if channel is None else block[:, [int(channel)]]) / sr
+            channels.update(dict(enumerate(energies.diagonal().tolist())))
+            mono += energies.mean()
+            unrelated += energies.trace() / energies.size
+            kept += _energies(samples[:, None]).item() / recording.sr
+        recording.append(samples := converter.flush())
+        kept += _energies(samples[:, None]).item() / recording.sr
+    if not rates:
+        raise AudioError(f"{recording.name!r} has no samples.")
+    recording.source_sr, recording.notes = min(rates), source.notes
+    if max(rates) > recording.sr and mono > 0:
+        recording.removed = float(np.clip(1 - kept / mono, 0, 1))
+    return channels.most_common(1)[0][0] if mono < _CANCELLED * unrelated else None
+
+
+def _energies(block: Floats) -> Floats:
+    """(channels, channels) products of (samples, channels), without any constant offset."""
+    columns = np.array(block.T, np.float64, order="C")
+    columns -= columns.sum(1, keepdims=True) / max(len(block), 1)
+    return columns @ columns.T

@@ -197,7 +197,7 @@ def test_clips_of_a_single_fold_are_dealt(tones):
 
 def test_unreadable_clips_are_reported_and_labels_stay_text(tones, tmp_path):
     cut = Path(shutil.copy(tones[0].path, tmp_path / "cut.wav"))
-    cut.write_bytes(cut.read_bytes()[:5000])
+    cut.write_bytes(cut.read_bytes()[:30])
     data = replace(tones, items=(*tones, replace(tones[0], name="cut.wav", path=cut)))
     with pytest.warns(UserWarning, match="cut.wav"):
         run = aw.train(data, "compact", augment=False, epochs=1, **SMALL)

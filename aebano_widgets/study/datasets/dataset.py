@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from ...audio.recording import Segment
 from ...errors import as_list, unknown, whole
 
 if TYPE_CHECKING:
@@ -47,12 +49,23 @@ class Item:
     """One clip of a data set."""
 
     name: str
-    """Unique in the data set: the path from its root, with forward slashes."""
+    """Unique in the data set: the path from its root, with forward slashes.
+    A segment's name ends in its times, as in "dawn.wav#t=3,6.5"."""
     path: Path
     label: str | None = None
     fold: Fold | None = None
     recording: str | None = None
     """What the clip was cut from, if known. Clips that share it are never split up."""
+    start: float | None = None
+    end: float | None = None
+    """In seconds, if the clip is a segment of its file."""
+
+    @property
+    def audio(self) -> Path | Segment:
+        """The clip's sound, for whatever takes `audio`."""
+        if self.start is None and self.end is None:
+            return self.path
+        return Segment(self.path, self.start or 0, math.inf if self.end is None else self.end)
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,11 +122,11 @@ class Dataset:
         return pd.DataFrame([vars(item) for item in self], columns=list(Item.__annotations__))
 
     def __add__(self, other: Dataset) -> Dataset:
-        paths, names = {item.path for item in self}, {item.name for item in self}
+        sounds, names = {item.audio for item in self}, {item.name for item in self}
         items, unreadable = list(self), dict(self.unreadable)
         for item in other:
-            if item.path not in paths:
-                name = item.path.as_posix() if item.name in names else item.name
+            if item.audio not in sounds:
+                name = Path(str(item.audio)).as_posix() if item.name in names else item.name
                 items.append(replace(item, name=name))
                 if item.name in other.unreadable:
                     unreadable[name] = other.unreadable[item.name]

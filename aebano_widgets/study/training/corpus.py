@@ -45,7 +45,7 @@ def read(items: Iterable[Item], frontend: Frontend, prepare: Sequence[steps.Step
     with tempfile.TemporaryFile() as store:
         for item in items:
             try:
-                clip = Clip(open_recording(item.path, frontend.sr), frontend)
+                clip = Clip(open_recording(item.audio, frontend.sr), frontend)
             except AudioError as error:
                 unreadable[item.name] = str(error)
                 continue
