@@ -22,7 +22,7 @@ import soundfile
 import aebano_widgets as aw
 from aebano_widgets.audio.recording import open_recording
 from aebano_widgets.study.survey import run
-from aebano_widgets.study.survey.result import KINDS
+from aebano_widgets.view.survey_plots import KINDS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from planted import hiss, listener

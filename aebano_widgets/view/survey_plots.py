@@ -1,6 +1,6 @@
-"""A survey's static figures."""
+"""A survey's static figures, and the scales that they share with its widget."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,98 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..arrays import Floats
+from ..engine.methods import find_method
+from ..errors import DataError, as_list, one_of, unknown
+from ..study.survey.findings import BINS, STRONG
+from ..study.survey.result import Survey
 from . import confusions as matrix
 from .colours import OPPOSES, SUPPORTS, tint
 from .figure import Plot
 from .labels import hz_ticks, shorten
-from .survey_scales import BIN_MIDDLES, NPIR_AXIS, NPIRP_AXIS, SCORES, STRONG, opacity, peak
 
+KINDS = ("distributions", "scatter", "bands", "silence", "confusions")
+BIN_MIDDLES = (BINS[1:] + BINS[:-1]) / 2
+MAX_CLASSES = 50
+NPIR_AXIS = "nPIR: how much a feature supports the class"
+NPIRP_AXIS = "nPIRP: that class alone"
+SCORES = {
+    "minimum": "Lowest in each patch",
+    "maximum": "Highest in each patch",
+    "all": "All features",
+}
 _TICKS = [-1, -0.5, 0, 0.5, 1], ["-1", "", "0", "", "1"]
+
+
+def plot(survey: Survey, kind: str, methods: list[str], classes: str | Iterable[str] | None) -> Plot:
+    """What `Survey.plot` returns. Only "distributions" shows more than the first method."""
+    one_of("kind of plot", kind, KINDS)
+    survey.require_clips()
+    findings, method, named = survey.findings, methods[0], [] if classes is None else as_list(classes)
+    about = f"{survey.manifest.classifier} on {survey.manifest.data}"
+    if kind == "confusions":
+        return confusions(confusions_of(survey, named), about)
+    known = findings.classes()
+    if missing := [name for name in named if name not in known]:
+        raise unknown("class", missing[0], known)
+    about += f", {', '.join(survey.perturbations)}"
+    if kind == "distributions":
+        groups: list[str | None] = [*named] or [None]
+        rows = [
+            (
+                find_method(name).title + (f"\n{coi}" if coi else ""),
+                findings.histograms(name, coi),
+                findings.strong_share(name, coi),
+            )
+            for name in methods
+            for coi in groups
+        ]
+        return distributions(rows, about)
+    shown = named or common_classes(survey)
+    about += f", {find_method(method).title}"
+    if len(shown) < len(known) and not named:
+        about += f"; the {len(shown)} commonest of {len(known)} classes"
+    if kind == "scatter":
+        return scatter({coi: findings.points(method, coi) for coi in shown}, about)
+    if kind == "bands":
+        mapped = find_method(method).depends_on_coi
+        unit = "Mean relevance" if mapped else "Mean drop in log-odds"
+        return bands(survey.bands(method).loc[shown], unit, about)
+    return silence(survey.silence(method).loc[shown], about)
+
+
+def common_classes(survey: Survey) -> list[str]:
+    """The classes that are shown unless others are asked for, by name."""
+    return sorted(survey.findings.classes()[:MAX_CLASSES])
+
+
+def confusions_of(survey: Survey, classes: Sequence[str]) -> pd.DataFrame:
+    """Those classes' clips and the clips mistaken for them, or else the busiest confusions."""
+    counts = survey.confusions()
+    if missing := set(classes) - {*counts.index, *counts.columns, *survey.manifest.labels}:
+        raise unknown("class", min(missing), [*dict.fromkeys([*counts.index, *counts.columns])])
+    if classes:
+        counts = counts * (counts.index.isin(classes)[:, None] | counts.columns.isin(classes))
+    rows = counts.sum(axis=1)
+    counts = counts.loc[counts.index.isin(rows[rows > 0].nlargest(MAX_CLASSES).index)]
+    if counts.empty:
+        raise DataError(f"No labelled clip is {classes[0]!r}, or was given that class.")
+    diagonal = [label for label in counts.index if label in counts.columns]
+    others = counts.drop(columns=diagonal).sum()
+    return counts[diagonal + sorted(others[others > 0].nlargest(MAX_CLASSES // 2).index)]
+
+
+def peak(profile: Floats) -> int | None:
+    """The highest band or, as features span several, the middle one of equals. A profile that
+    is level, as that of time bands is, or that supports nothing, has none."""
+    top = np.flatnonzero(np.isclose(profile, profile.max(), rtol=1e-5, atol=0))
+    return int(top[len(top) // 2]) if profile.max() > 0 and len(top) < len(profile) else None
+
+
+def opacity(counts: Floats) -> Floats:
+    """For points that each stand for some number of features."""
+    most = max(counts.max(initial=0), 8)
+    depth = (np.log(counts) / np.log(most)) ** 2
+    return np.asarray(0.45 + 0.55 * depth)
 
 
 def _figure(width: float, height: float, title: str, about: str) -> Plot:
@@ -90,10 +175,9 @@ def bands(profiles: pd.DataFrame, unit: str, about: str) -> Plot:
         axes.stairs(np.maximum(profile, 0), edges, fill=True, color=SUPPORTS)
         axes.stairs(np.minimum(profile, 0), edges, fill=True, color=OPPOSES)
         axes.axhline(0, color="0.5", linewidth=0.6)
-        if profile.max() > 0:
-            hz = profiles.columns[peak(profile)]
-            axes.set_title(f"{hz:,.0f} Hz", loc="right", size=8, color="0.35")
-            axes.plot(peak(profile), profile.max() + margin, "v", color="0.35", markersize=3)
+        if (top := peak(profile)) is not None:
+            axes.set_title(f"{profiles.columns[top]:,.0f} Hz", loc="right", size=8, color="0.35")
+            axes.plot(top, profile.max() + margin, "v", color="0.35", markersize=3)
         axes.set(xlim=edges[[0, -1]], ylim=(low - margin, high + 2 * margin))
         axes.set_xticks(list(ticks), list(ticks.values()))
     figure.supxlabel("Hz", size=9.5)

@@ -11,6 +11,7 @@ from ..errors import AebanoError, one_of
 from ..study.survey import Survey
 from ..study.survey.findings import Case
 from ..view.figure import Plot
+from ..view.survey_plots import common_classes
 from .display import mimebundle
 from .explorer import Explorer
 from .survey_charts import CHARTS, Subject
@@ -46,6 +47,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
     coi = traitlets.Unicode(None, allow_none=True)
 
     def __init__(self, survey: Survey) -> None:
+        survey.require_clips()
         self.survey, self.cases = survey, list[Case]()
         self.explorer: Explorer | None = None
         classes = sorted(survey.findings.classes())
@@ -95,7 +97,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
         survey, manifest = self.survey, self.survey.manifest
         coi = manifest.plan.coi
         asked = manifest.labels[coi] if isinstance(coi, int) else f"the {coi} class"
-        facts = [f"{len(survey):,} clips", manifest.classifier, asked, manifest.plan.perturbation]
+        facts = [f"{len(survey):,} clips", manifest.classifier, asked, *survey.perturbations]
         facts += [f"{len(survey.errors):,} failed"] if len(survey.errors) else []
         name = f"<b>{escape(manifest.data)}</b>&ensp;"
         return ipywidgets.HTML(STYLE + name + _faint(" · ".join(facts)))
@@ -115,7 +117,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
         try:
             chart = CHARTS[self.kind][1](Subject(self.survey, self.method, self.coi, self._pick))
             figures, caption = chart.figures, chart.caption
-            shown = len(self.survey.common_classes)
+            shown = len(common_classes(self.survey))
             if self.coi is None and shown < len(self._classes) and self.kind in _BY_CLASS:
                 caption += f" These are the {shown} commonest classes; the menu has all."
         except AebanoError as error:

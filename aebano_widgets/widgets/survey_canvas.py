@@ -14,7 +14,8 @@ from ..arrays import Floats
 Span = tuple[float, float]
 Ticks = Mapping[float, str]
 
-INK = "var(--aw-survey-ink)"
+INK = "#010203"
+"""The style sheet turns this into the host's ink, as ipywidgets 7 refuses a var(...) colour."""
 _CLEAR = np.zeros((1, 1, 4))
 
 

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.colors import to_rgba
 
 from ..study.survey import Survey
-from ..study.survey.findings import Case
+from ..study.survey.findings import BINS, STRONG, Case
 from ..view.colours import ACCENT, OPPOSES, SUPPORTS, as_hex, tint
 from ..view.confusions import shades
 from ..view.labels import hz_ticks, shorten
-from ..view.survey_scales import (
+from ..view.survey_plots import (
     BIN_MIDDLES,
-    BINS,
     NPIR_AXIS,
     NPIRP_AXIS,
     SCORES,
-    STRONG,
-    busiest,
+    common_classes,
+    confusions_of,
     opacity,
     peak,
 )
@@ -40,7 +40,7 @@ class Subject:
 
     @property
     def classes(self) -> list[str]:
-        return self.survey.common_classes if self.coi is None else [self.coi]
+        return common_classes(self.survey) if self.coi is None else [self.coi]
 
 
 @dataclass(frozen=True)
@@ -144,13 +144,13 @@ def bands(s: Subject) -> Chart:
     for side, colour in ((np.maximum, SUPPORTS), (np.minimum, OPPOSES)):
         heights = np.pad(side(profiles, 0).repeat(2, axis=1), ((0, 0), (1, 1)))
         canvas.shapes(steps, zero + heights * scale, [colour] * len(names), 0.7)
-    if rows := [row for row, profile in enumerate(profiles) if profile.max() > 0]:
-        at = [peak(profiles[row]) + 0.5 for row in rows], [-row - 0.14 for row in rows]
+    if peaks := {row: top for row, top in enumerate(map(peak, profiles)) if top is not None}:
+        at = [top + 0.5 for top in peaks.values()], [-row - 0.14 for row in peaks]
         canvas.points(*at, marker="triangle-down", colors=[INK], default_size=18)
     return Chart(
         [canvas.figure()],
-        "Green bands support a class and orange ones oppose it; each class has its own scale, "
-        "and its peak is marked. Click a band to open the clips that use it most.",
+        "Green bands support a class and orange ones oppose it. Each class has its own scale"
+        f"{', and a triangle marks its peak' if peaks else ''}. Click a band to open the clips that use it most.",
     )
 
 
@@ -179,14 +179,14 @@ def silence(s: Subject) -> Chart:
 
 def confusions(s: Subject) -> Chart:
     every = s.survey.confusions()
-    table = busiest(every.loc[[s.coi]] if s.coi in every.index else every)
+    table = confusions_of(s.survey, [] if s.coi is None else [s.coi])
     labels, predicted, counts = list(table.index), list(table.columns), table.to_numpy()
 
     def clicked(x: float, y: float) -> None:
         row, column = _cell(-y, len(labels)), _cell(x, len(predicted))
         canvas.outline((column, column + 1), (-row - 1, -row))
         pair = labels[row], predicted[column]
-        title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {counts[row].sum():,})"
+        title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {every.loc[pair[0]].sum():,})"
         s.pick(title, s.survey.findings.in_confusion(s.method, *pair))
 
     picture = np.tile(to_rgba(ACCENT), (*counts.shape, 1))
@@ -210,12 +210,20 @@ def confusions(s: Subject) -> Chart:
     rows, columns = rows[most], columns[most]
     size = 11 if len(predicted) <= 25 else 9
     canvas.texts(columns + 0.5, -rows - 0.5, [*map(str, counts[rows, columns])], default_size=size)
-    right, total = np.trace(every.to_numpy()), every.to_numpy().sum()
     return Chart(
         [canvas.figure(max_width=f"{left + 20 + max(64 * len(predicted), 120)}px")],
-        f"{right:,} of {total:,} labelled clips were given their label ({right / total:.1%}). "
-        "Click a cell to open its clips.",
+        _accuracy(every) + " Click a cell to open its clips.",
     )
+
+
+def _accuracy(counts: pd.DataFrame) -> str:
+    """Only a clip whose label is one of the model's classes can be right or wrong."""
+    known = counts[counts.index.isin(counts.columns)].to_numpy()
+    right, total, rest = np.trace(known), known.sum(), counts.to_numpy().sum() - known.sum()
+    if not total:
+        return "The model's class names are not the data's, so no answer is right or wrong."
+    text = f"{right:,} of {total:,} labelled clips were given their label ({right / total:.1%})."
+    return text + (f" Another {rest:,} have a label that the model lacks." if rest else "")
 
 
 CHARTS: dict[str, tuple[str, Callable[[Subject], Chart]]] = {

@@ -33,6 +33,10 @@ STYLE = """<style>
 .aw-survey-chart .plotarea_background { fill: transparent !important; }
 .aw-survey-chart svg :is(path, text) { pointer-events: none; }
 .aw-survey-chart svg :is(image, .dot) { pointer-events: all; cursor: pointer; }
+.aw-survey-chart [style*="fill: rgb(1, 2, 3)"], .aw-survey-chart [fill="#010203"] {
+  fill: var(--aw-survey-ink) !important;
+}
+.aw-survey-chart [style*="stroke: rgb(1, 2, 3)"] { stroke: var(--aw-survey-ink) !important; }
 .aw-survey-chart image { image-rendering: pixelated; }
 .aw-survey-chart .axis .tick line { stroke: var(--aw-survey-line) !important; }
 .aw-survey-chart :is(.tick text, .axislabel, .mainheading) {

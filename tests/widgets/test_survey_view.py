@@ -7,7 +7,7 @@ import surveyed
 
 import aebano_widgets as aw
 from aebano_widgets.errors import SettingError
-from aebano_widgets.study.survey.result import KINDS
+from aebano_widgets.view.survey_plots import KINDS
 
 
 def click(view, x, y, figure=0):

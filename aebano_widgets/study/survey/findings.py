@@ -3,7 +3,7 @@
 Silent patches are left out, and every share weights a patch by its new frames.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,10 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from ...arrays import Floats, Ints, Mask
-from ...view.survey_scales import BINS, STRONG
 
+STRONG = 0.5
+"""The nPIR from which the thesis counts a feature as influential."""
+BINS = np.linspace(-1, 1, 21)
 _GRID = 48, 32
 _MAX_CASES = 50
 
@@ -64,7 +66,8 @@ class Findings:
         """The features with each patch's lowest nPIR, those with its highest, and all."""
         every = self._features(method, coi)
         npir = self.features["npir"][every]
-        opens = self.features["feature"][every] == 1
+        keys = self.row[every], self.features["patch"][every]
+        opens = np.diff(keys, prepend=-1).any(0)
         starts, patch = np.flatnonzero(opens), np.cumsum(opens) - 1
 
         def extreme(pick: np.ufunc) -> Ints:
@@ -126,14 +129,14 @@ class Findings:
         share = (means.silent_support / means.support).fillna(0)
         return pd.DataFrame({"share": share, "area": means.silent_area, "clips": groups.size()})
 
-    def confusions(self) -> pd.DataFrame:
-        """Clips by label and prediction. Classes that are both come first, on a diagonal."""
+    def confusions(self, classes: Collection[str]) -> pd.DataFrame:
+        """Clips by label and prediction. Labels among the model's `classes` come first on both
+        axes, so that the right answers are on the diagonal."""
         clips = self.rows.drop_duplicates("clip").dropna(subset="label")
         counts = clips.groupby(["label", "predicted"]).size().unstack(fill_value=0)
-        labels = sorted(counts.index)
-        return counts.reindex(
-            index=labels, columns=labels + sorted({*counts.columns} - {*labels}), fill_value=0
-        )
+        known = sorted({*counts.index} & {*classes})
+        index, columns = (known + sorted({*axis} - {*known}) for axis in counts.axes)
+        return counts.reindex(index=index, columns=columns, fill_value=0)
 
     def in_bin(self, method: str, coi: str | None, score: str, bin_: int) -> list[Case]:
         chosen = self.scores(method, coi)[score]

@@ -10,12 +10,14 @@ import pyarrow as pa
 from ...arrays import Floats, Mask
 from ...engine.engine import Engine
 from ...engine.explanation import Explanation
+from ...engine.features import feature_masks
+from ...engine.methods import find_method
+from ...engine.prober import Prober
 from ...engine.table import COLUMNS
 from ...errors import AebanoError
 from ...models.classifier import Classifier
 from ..datasets import Item
-from .cells import band_profile, near_silent
-from .plan import Plan
+from .manifest import Plan
 
 Row = dict[str, Any]
 
@@ -30,9 +32,13 @@ SCHEMA = pa.schema(
     + [(name, pa.float64()) for name in ("p_class", "p_predicted", "mean_npirp")]
     + [(name, pa.float64()) for name in ("support", "silent_support", "silent_area")]
     + [("profile", pa.list_(pa.float32())), ("band_feature", pa.list_(pa.int32()))]
-    + [("features", pa.list_(FEATURE))]
+    + [("features", pa.list_(FEATURE)), ("start", pa.float64()), ("end", pa.float64())]
 )
 """A row for each clip and method, or one with `error` for a clip that failed."""
+SINCE_FORMAT_2 = ("start", "end")
+
+_BELOW_PEAK_DB = 60
+_BELOW_FULL_SCALE_DB = 70
 
 
 def storable(text: object) -> str:
@@ -52,17 +58,17 @@ def file_digest(path: str | Path) -> str | None:
 def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
     """The clip's rows. Whatever goes wrong with it becomes a row too."""
     # Taken first: a file that changes while it is read then counts as changed.
-    about = _about(item) | {"sha256": file_digest(item.path)}
+    known = about(item) | {"sha256": file_digest(item.path)}
     try:
         coi = plan.class_for(item.label)
-        engine = Engine(item.path, classifier, channel=plan.channel, tail=plan.tail)
+        engine = Engine(item.path, classifier, **plan.reading)
         rows, silent = [], None
         for method in plan.methods:
             explanation = engine.explain(**plan.request(method, coi), progress=False)
             silent = near_silent(explanation) if silent is None else silent
             profile = band_profile(engine.prober, explanation)
             verdict = _verdict(explanation, classifier)
-            rows.append(about | verdict | _maps(explanation, silent, profile))
+            rows.append(known | verdict | _maps(explanation, silent, profile))
         return rows
     except Exception as error:
         return failure(item, error)
@@ -70,12 +76,13 @@ def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
 
 def failure(item: Item, error: BaseException) -> list[Row]:
     cause = error if isinstance(error, AebanoError) else f"{type(error).__name__}: {error}"
-    return [_about(item) | {"error": storable(cause)}]
+    return [about(item) | {"error": storable(cause)}]
 
 
-def _about(item: Item) -> Row:
+def about(item: Item) -> Row:
     label = None if item.label is None else storable(item.label)
-    return {"clip": storable(item.name), "path": storable(item.path), "label": label}
+    names = {"clip": storable(item.name), "path": storable(item.path), "label": label}
+    return names | {"start": None, "end": None}
 
 
 def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
@@ -89,6 +96,37 @@ def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
         "p_predicted": float(p[top]),
         "mean_npirp": explanation.mean_npirp,
     }
+
+
+def band_profile(prober: Prober, explanation: Explanation) -> Floats:
+    """(bands,): a map's mean over the time that is not silent. It costs no model call.
+
+    A map method has its own map. For the others, a cell has the drop in log-odds of its feature,
+    averaged over every k: the chosen k alone is often 2, which would blur a tone over half the
+    bands, and nPIR would flatten the peak.
+    """
+    settings, method = explanation.settings, find_method(explanation.method)
+    total, frames = np.zeros(explanation.frontend.bands), 0
+    for patch, result in explanation.done:
+        if result.silent:
+            continue
+        frames += patch.shape[0]
+        if result.relevance is not None:
+            total += result.relevance.sum(0)
+            continue
+        maps = method.propose(prober, patch, settings).maps.values()
+        masks = feature_masks(maps)
+        total += prober.drops(patch, masks, settings) @ masks.sum(1, dtype=np.int32) / len(maps)
+    return total / max(frames, 1)
+
+
+def near_silent(explanation: Explanation) -> Mask:
+    """(bands, frames): the cells far below the clip's loudest, or fainter than a faint hiss."""
+    frontend = explanation.frontend
+    levels = explanation.joined(patch.level for patch in explanation.patches)
+    far_below = frontend.louder(levels.max(keepdims=True), -_BELOW_PEAK_DB)
+    hiss = frontend.compress(frontend.white_noise * frontend.gain(-_BELOW_FULL_SCALE_DB))
+    return levels <= np.maximum(far_below, hiss[:, None]).astype(np.float32)
 
 
 def _maps(explanation: Explanation, silent: Mask, profile: Floats) -> Row:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,19 +17,14 @@ from ...engine.explanation import Explanation
 from ...engine.methods import find_method
 from ...engine.perturbations import Flatten
 from ...engine.table import COLUMNS
-from ...errors import AudioError, DataError, ModelError, SettingError, as_list, one_of, unknown
+from ...errors import AudioError, DataError, ModelError, SettingError, one_of, unknown
 from ...models.classifier import Classifier
-from ...view.survey_scales import MAX_CLASSES
 from .findings import Findings
-from .identity import Identity
 from .records import file_digest
 from .store import Store
-from .workers import saved_classifier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-KINDS = ("distributions", "scatter", "bands", "silence", "confusions")
 
 
 class Survey:
@@ -42,6 +35,7 @@ class Survey:
 
     def __init__(self, store: Store, classifier: Classifier | None = None) -> None:
         self._store, self._classifier = store, classifier
+        self._stamp: object = None
         self.manifest = store.manifest()
         table = store.read()
         order = pc.index_in(table["method"], pa.array(self.methods))
@@ -61,13 +55,11 @@ class Survey:
         Pass `classifier` to open clips of a survey whose classifier could not be saved.
         """
         survey = cls(Store(out), classifier)
-        if classifier is not None:
-            expected = survey.manifest.identity
-            given = Identity.of(or_bundled(classifier), expected.samples)
-            if difference := expected.difference(given):
-                raise ModelError(
-                    f"That is not the classifier that was surveyed: it has other {difference}."
-                )
+        identity = survey.manifest.identity
+        if classifier is not None and (difference := identity.difference(or_bundled(classifier))):
+            raise ModelError(
+                f"That is not the classifier that was surveyed: it has other {difference}."
+            )
         return survey
 
     @property
@@ -80,13 +72,21 @@ class Survey:
 
     @property
     def classifier(self) -> Classifier:
-        if self._classifier is None:
-            if not self._store.classifier.exists():
-                raise ModelError(
-                    "This survey's classifier could not be saved with it. To open clips, pass it "
-                    "again: aw.Survey.load(out, classifier)."
-                )
-            self._classifier = saved_classifier(self._store)
+        """The model as it was surveyed. If it has changed since, this is the folder's copy."""
+        given, problem = self._classifier, "could not be saved with it"
+        if given is not None:
+            stamp = given.stamp()
+            unchanged = stamp is not None and stamp == self._stamp
+            if unchanged or not (difference := self.manifest.identity.difference(given)):
+                self._stamp = stamp
+                return given
+            problem = f"has changed since: it has other {difference}"
+        if not self._store.has_classifier:
+            raise ModelError(
+                f"This survey's classifier {problem}. To open clips, pass it again as it was "
+                "surveyed: aw.Survey.load(out, classifier)."
+            )
+        self._classifier, self._stamp = self._store.saved_classifier(), None
         return self._classifier
 
     @property
@@ -119,12 +119,13 @@ class Survey:
     def silence(self, method: str | int | None = None) -> pd.DataFrame:
         """By class: the `share` of supporting influence that falls on near-silent cells, and the
         share of all cells that are near-silent (`area`), which is what chance would give."""
-        if self.manifest.plan.perturbation != Flatten.name:
+        name = self._method(method)
+        if (perturbation := self.manifest.plan.methods[name]["perturbation"]) != Flatten.name:
             raise SettingError(
-                f"{self.manifest.plan.perturbation.capitalize()} leaves silence as it is, so this "
-                'survey cannot show a reliance on it. Run one with perturbation="flatten".'
+                f"{perturbation.capitalize()} leaves silence as it is, so this survey cannot show "
+                'a reliance on it. Run one with perturbation="flatten".'
             )
-        return self.findings.silence(self._method(method))
+        return self.findings.silence(name)
 
     def confusions(self) -> pd.DataFrame:
         """How many clips of each label (rows) were given each class (columns)."""
@@ -133,7 +134,7 @@ class Survey:
                 "The clips have no labels, so there are no confusions. Put them in a folder for "
                 "each class, or survey a table of path and label."
             )
-        return self.findings.confusions()
+        return self.findings.confusions(self.manifest.labels)
 
     def explain(self, clip: str, method: str | int | None = None) -> Explanation:
         """The whole explanation behind a clip's rows, computed again."""
@@ -150,10 +151,11 @@ class Survey:
         if (digest := file_digest(row["path"])) != row["sha256"]:
             raise AudioError(
                 f"{row['path']!r} has {'changed' if digest else 'gone'} since it was surveyed. "
-                "Call aw.survey again on the data, with the same `out`, to bring it up to date."
+                + ("Call aw.survey" if digest else "Put it back or, if it moved, call aw.survey")
+                + " again on the data, with the same `out`."
             )
         request = plan.request(self._method(method), row["class"])
-        return Path(row["path"]), {**request, "tail": plan.tail, "channel": plan.channel}
+        return Path(row["path"]), request | plan.reading
 
     def plot(
         self,
@@ -170,38 +172,33 @@ class Survey:
             method: For "distributions" the default is all of them.
             classes: By default all, or the 50 with the most clips.
         """
-        from . import figures
+        from ...view.survey_plots import plot
 
-        one_of("kind of plot", kind, KINDS)
-        self.require_clips()
-        methods = self.methods if method is None else [self._method(method)]
-        chosen = [] if classes is None else as_list(classes)
-        return figures.plot(self, kind, methods, chosen)
+        return plot(self, kind, self.methods if method is None else [self._method(method)], classes)
 
     def view(self) -> Any:
         """The plots as a widget, in which a click opens the clip and feature in an Explorer."""
-        self.require_clips()
-        # By name, because widgets are built on this layer and must not load with it.
-        return import_module("aebano_widgets.widgets.survey").SurveyView(self)
+        from ...widgets.survey import SurveyView
+
+        return SurveyView(self)
 
     def require_clips(self) -> None:
         if not len(self):
             raise DataError("The survey has no explained clip to show. See its `errors`.")
 
-    @cached_property
-    def common_classes(self) -> list[str]:
-        """The classes that plots show unless asked for others, by name."""
-        return sorted(self.findings.classes()[:MAX_CLASSES])
+    @property
+    def perturbations(self) -> list[str]:
+        return [*dict.fromkeys(own["perturbation"] for own in self.manifest.plan.methods.values())]
 
     def __len__(self) -> int:
         """The number of clips that were explained."""
-        return len(self.findings.rows) // len(self.methods)
+        return int(self.findings.rows["clip"].nunique())
 
     def __repr__(self) -> str:
         failed = f", {len(self.errors)} failed" if len(self.errors) else ""
         return (
             f"<Survey of {self.manifest.classifier!r} on {self.manifest.data!r}: {len(self)} clips"
-            f"{failed}; {', '.join(self.methods)}; {self.manifest.plan.perturbation}>"
+            f"{failed}; {', '.join(self.methods)}; {', '.join(self.perturbations)}>"
         )
 
     def _method(self, method: str | int | None) -> str:

@@ -7,43 +7,30 @@ Each finished clip becomes one file in `pending/` at once. From time to time tho
 import hashlib
 import json
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import filelock
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ...errors import StorageError, check_format
+from ...errors import AebanoError, StorageError, check_format
 from ...files import atomic
-from .identity import Identity
-from .plan import Plan
-from .records import SCHEMA, Row
+from ...models import steps, storage
+from ...models.classifier import Classifier
+from .manifest import FORMAT, Manifest
+from .records import SCHEMA, SINCE_FORMAT_2, Row
 
-FORMAT = 1
 _STAMPED = SCHEMA.with_metadata({"aebano_survey_format": str(FORMAT)})
 _GROUP_ROWS = 1024
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """What `survey.json` holds."""
-
-    data: str
-    classifier: str
-    labels: list[str]
-    edges_hz: list[float]
-    plan: Plan
-    identity: Identity
 
 
 class Store:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self.classifier = self.folder / "classifier"
+        self._classifier = self.folder / "classifier"
         self._manifest = self.folder / "survey.json"
         self._results = self.folder / "results.parquet"
         self._pending = self.folder / "pending"
@@ -58,45 +45,62 @@ class Store:
     def manifest(self) -> Manifest:
         try:
             saved = json.loads(self._manifest.read_text(encoding="utf-8"))
-            check_format(self.folder, saved.pop("format"), FORMAT)
-            parts = {"plan": Plan(**saved["plan"]), "identity": Identity(**saved["identity"])}
-            return Manifest(**saved | parts)
+            check_format(self.folder, saved["format"], FORMAT)
+            return Manifest.from_json(saved)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise StorageError(
                 f"{self} is not a survey: it has no readable survey.json."
             ) from error
 
     def begin(self, manifest: Manifest) -> None:
-        for path in (self.classifier, self._results, self._pending):
-            if path.exists():
+        """Write the manifest, in today's format, unless the folder holds something else."""
+        if self.begun and self.manifest() != manifest:
+            raise StorageError(f"Another survey has just begun in {self}. Choose another `out`.")
+        for path in (self._classifier, self._results, self._pending):
+            if path.exists() and not self.begun:
                 raise StorageError(
                     f"{self} holds {path.name!r} and is not a survey. Choose another `out`."
                 )
         with atomic(self._manifest) as path:
-            path.write_text(json.dumps({"format": FORMAT} | asdict(manifest)), encoding="utf-8")
+            path.write_text(manifest.to_json(), encoding="utf-8")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One run at a time. SQLite's lock is portable, and ends with the process that took it."""
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock = sqlite3.connect(self.folder / ".lock", timeout=0)
-        except (OSError, sqlite3.Error) as error:
-            raise StorageError(f"Cannot write in {self}: {error}.") from error
-        with closing(lock):
+        """One run at a time. The lock ends with the process that took it."""
+        with ExitStack() as stack:
             try:
-                lock.execute("PRAGMA journal_mode=OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.Error as error:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(filelock.FileLock(self.folder / ".lock", timeout=0))
+            except filelock.Timeout as error:
                 raise StorageError(
-                    f"Cannot lock {self} ({error}). If another survey is running there, wait for "
-                    "it or stop it; Survey.load shows what it has done so far."
+                    f"Cannot lock {self}, as another survey is running there. Wait for it or stop "
+                    "it; Survey.load shows what it has done so far."
                 ) from error
-            for folder in (self.folder, self._pending):
-                # What a killed run was in the middle of writing.
-                for scratch in folder.glob(f".{'[0-9a-f]' * 32}.*") if self.begun else ():
-                    scratch.unlink()
+            except OSError as error:
+                raise StorageError(f"Cannot write in {self}: {error}.") from error
             yield
+
+    @property
+    def has_classifier(self) -> bool:
+        return (self._classifier / storage.MANIFEST).exists()
+
+    def save(self, classifier: Classifier) -> bool:
+        """Put the classifier where workers and later views find it. False if that cannot be."""
+        # A `prepare` that is a function would have to be passed again.
+        if not self.has_classifier and steps.to_json(classifier.prepare) is not None:
+            with suppress(AebanoError):
+                classifier.save(self._classifier)
+        return self.has_classifier
+
+    def saved_classifier(self) -> Classifier:
+        """The one that `save` wrote, if it is still the one that was surveyed."""
+        classifier = Classifier.load(self._classifier)
+        if difference := self.manifest().identity.difference(classifier):
+            raise StorageError(
+                f"The classifier in {self} is not the one that was surveyed: it has other "
+                f"{difference}. Delete that folder's `classifier`, and pass the right one."
+            )
+        return classifier
 
     def add(self, rows: Sequence[Row]) -> None:
         """Keep one clip's rows, in place of any that it had."""
@@ -136,7 +140,7 @@ class Store:
         for path in sorted(self._pending.glob("[!.]*.parquet")):
             # One that a power cut left unreadable is a clip that is not done.
             with suppress(OSError, pa.ArrowException), pq.ParquetFile(path) as file:
-                group.append(file.read(columns, use_threads=False))
+                group.append(_conformed(file.read(columns, use_threads=False), columns))
                 newer.add(group[-1]["clip"][0].as_py())
             if len(group) * 4 >= _GROUP_ROWS:
                 yield pa.concat_tables(group)
@@ -148,14 +152,28 @@ class Store:
         try:
             with pq.ParquetFile(self._results, pre_buffer=False) as file:
                 for batch in file.iter_batches(_GROUP_ROWS, columns=columns, use_threads=False):
-                    current = [clip not in newer for clip in batch["clip"].to_pylist()]
-                    table = pa.Table.from_batches([batch])
+                    table = _conformed(pa.Table.from_batches([batch]), columns)
+                    current = [clip not in newer for clip in table["clip"].to_pylist()]
                     yield table if all(current) else table.filter(current)
         except (OSError, pa.ArrowException) as error:
             raise StorageError(
                 f"results.parquet in {self} is damaged. Restore it, or delete it to have its clips "
                 f"surveyed again. {error}"
             ) from error
+
+
+def _conformed(table: Any, columns: list[str] | None) -> Any:
+    """In today's columns and types, whether format 1 wrote it or pandas saved it again."""
+    fields = [SCHEMA.field(name) for name in columns or SCHEMA.names]
+    if missing := {field.name for field in fields} - {*table.column_names, *SINCE_FORMAT_2}:
+        raise pa.ArrowInvalid(f"It lacks the column {min(missing)!r}.")
+
+    def column(field: Any) -> Any:
+        if field.name in table.column_names and table[field.name].null_count < len(table):
+            return table[field.name].cast(field.type)
+        return pa.nulls(len(table), field.type)
+
+    return pa.table([*map(column, fields)], pa.schema(fields))
 
 
 def _relocated(table: Any, moved: Mapping[str, tuple[str, str]]) -> Any:

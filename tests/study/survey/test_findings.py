@@ -6,8 +6,8 @@ import surveyed
 
 import aebano_widgets as aw
 from aebano_widgets.errors import DataError, SettingError
-from aebano_widgets.study.survey.cells import near_silent
-from aebano_widgets.study.survey.result import KINDS
+from aebano_widgets.study.survey.records import near_silent
+from aebano_widgets.view.survey_plots import KINDS
 
 METHOD = "frequency_bands"
 
