@@ -22,7 +22,7 @@ from .playlist import entries
 from .tree import close_all
 
 
-class _OfPanel(traitlets.TraitType[Any, Any]):
+class _OfPanel(traitlets.Any):
     """A trait of the Explorer that lives in its panel, so that there is one copy of the value."""
 
     def get(self, obj: Any, cls: Any = None) -> Any:
