@@ -19,6 +19,10 @@ class ModelError(AebanoError, ValueError):
     """The model, its front end or its labels do not fit together."""
 
 
+class ModelChangedError(ModelError):
+    """The model is not, or is no longer, the one that an explanation was made with."""
+
+
 class SettingError(AebanoError, ValueError):
     """An option has a value that is not allowed."""
 

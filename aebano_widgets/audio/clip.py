@@ -1,5 +1,6 @@
 """A sound as a model meets it: windows, where it listens, and patches, the thesis's tiles."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,14 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats
 from ..errors import AudioError, SettingError, one_of
 from .frontend import Frontend
 from .frontends import WaveformGrid
-from .recording import Excerpt, Sound
+from .recording import Audio, Excerpt, Sound, open_recording
 
 MAX_CELLS = 1 << 22
 """The most cells in one patch: over five minutes at 100 frames a second and 128 bands."""
+
+
+def overhang(frontend: Frontend) -> int:
+    """An upper bound on the samples by which a patch's sound reaches past its frames."""
+    a = frontend.analysis
+    return 2 * max(a.n_fft, 2 * a.hop) + 2 * a.hop
 
 
 class Window(NamedTuple):
@@ -42,6 +49,8 @@ class Patch:
     """Trailing frames of added silence. Only a clip shorter than a window has any."""
     level: Floats
     """(frames, bands), before the front end's whole-window step."""
+    heard_at: int | None = None
+    """The first frame of the window that scores it, if that is not its own."""
 
     @cached_property
     def cells(self) -> Floats:
@@ -64,8 +73,13 @@ class Patch:
         return 1 - self.skip / len(self.level)
 
     @property
-    def window(self) -> Window:
+    def own(self) -> Window:
         return Window(self.first, len(self.level), self.weight)
+
+    @property
+    def window(self) -> Window:
+        """Where the model listens for the patch's features."""
+        return self.own if self.heard_at is None else self.own._replace(first=self.heard_at)
 
     @property
     def nbytes(self) -> int:
@@ -75,13 +89,6 @@ class Patch:
     def constant(self) -> bool:
         """Whether the window is digital silence."""
         return bool(self.level.max() == self.level.min())
-
-    def replaced(self, masks: Mask, target: Floats) -> Floats:
-        """(n, frames, bands) cells, with `target` levels under each (new frames, bands) mask."""
-        whole = np.pad(masks, ((0, 0), (self.skip, 0), (0, 0))) if self.skip else masks
-        levels = np.repeat(self.level[None], len(masks), axis=0)
-        np.copyto(levels, target, where=whole)
-        return self.frontend.finish(levels)
 
 
 class Clip:
@@ -102,7 +109,55 @@ class Clip:
         one_of("tail", tail, ["cover", "drop"])
         self.sound, self.frontend, self.tail, self.name = sound, frontend, tail, name
         self.origin = origin
+        self.notes: tuple[str, ...] = ()
+        """What users should know of the file, in sentences."""
         self.window = frontend.frames or max(self.n_frames - origin, 1)
+
+    @classmethod
+    def open(
+        cls,
+        audio: Audio,
+        frontend: Frontend,
+        *,
+        sr: int | None = None,
+        channel: int | None = None,
+        tail: str = "cover",
+    ) -> "Clip":
+        """A path, a binary file, or an array sampled at `sr`."""
+        recording = open_recording(audio, frontend.sr, sr=sr, channel=channel)
+        return cls(recording, frontend, tail=tail, name=recording.name)
+
+    def with_sound(self, sound: Sound) -> "Clip":
+        """The same windows over other samples."""
+        other = copy.copy(self)
+        other.sound = sound
+        return other
+
+    @property
+    def takes_samples(self) -> bool:
+        """Whether the model is given the waveform, and the front end only draws it."""
+        return isinstance(self.frontend, WaveformGrid)
+
+    def first_sample(self, frame: int) -> int:
+        """Where the sound of a range begins, given its first frame."""
+        return (frame + self.frontend.lag * (frame != self.origin)) * self.frontend.hop
+
+    def last_sample(self, stop: int) -> int:
+        """Where the sound of a range stops, given where its frames do."""
+        inside = (stop + self.frontend.lag) * self.frontend.hop
+        return inside if stop < self.n_frames else self.sound.n_samples
+
+    def excerpt(self, patches: range) -> Excerpt:
+        """The sound of those patches' windows, with what resynthesis needs on either side."""
+        frames, hop, margin = self.frames(patches), self.frontend.hop, overhang(self.frontend)
+        first = max(min(frames.start, frames.stop - self.window) * hop - margin, self.origin * hop)
+        stop = min(frames.stop * hop + margin, self.sound.n_samples)
+        return Excerpt(self.sound.read(first, stop), first, self.sound.n_samples)
+
+    def patches_of(self, frames: range) -> range:
+        """The patches that cover those frames."""
+        first, stop = frames.start - self.origin, frames.stop - self.origin
+        return range(first // self.window, -(-stop // self.window))
 
     @property
     def sr(self) -> int:
@@ -167,7 +222,7 @@ class Clip:
 
     def inputs(self, windows: Sequence[Window]) -> Floats:
         """What the model is given: (n, frames, bands) cells, or (n, samples)."""
-        if isinstance(self.frontend, WaveformGrid):
+        if self.takes_samples:
             return np.stack([self.sound.read(*self.samples(window)) for window in windows])
         return self.frontend.finish(np.stack([self.levels(window) for window in windows]))
 
@@ -180,7 +235,9 @@ class Clip:
         first, n = origin * self.frontend.hop, self.sound.n_samples
         stop = n if end is None or end >= self.duration else max(round(end * self.sr), first + 1)
         sound = Excerpt(self.sound.read(first, stop), first)
-        return Clip(sound, self.frontend, tail=self.tail, name=self.name, origin=origin)
+        clip = Clip(sound, self.frontend, tail=self.tail, name=self.name, origin=origin)
+        clip.notes = self.notes
+        return clip
 
     def scored_patches(self) -> Iterator[Patch]:
         """The windows of a prediction: the patches, or the front end's overlapping segments."""

@@ -1,10 +1,11 @@
-"""From cells of a patch back to sound, through the clip's own STFT and phase.
+"""From cells back to sound, through the clip's own STFT and phase.
 
 Everything here is linear in the mask, so the sound of a selection is the sum of its features'.
 """
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,24 +17,58 @@ from .clip import Patch
 from .frontend import Frontend, hann
 from .recording import Sound
 
+Spectra: TypeAlias = NDArray[np.complex64]
+
 # Past 40 dB a cell holds too little to be worth raising, and noise makes up the rest.
 MAX_GAIN = 100.0
 
 
 @dataclass(frozen=True)
-class _Transform:
+class Transform:
     """An STFT that can be inverted, with frames centred where the front end's are."""
 
     window: Floats
     inverse: Floats
+    hop: int
     offset: int
     n_fft: int
-    spread: Floats | None
+    bins: Floats | None
     """(bands, bins) weights that sum to 1 over bands, or None where they are the identity."""
+
+    def frames(self, start: int, stop: int) -> range:
+        """Every frame that holds one of those samples."""
+        first = (start - self.offset - len(self.window)) // self.hop + 1
+        return range(first, -(-(stop - self.offset) // self.hop))
+
+    def samples(self, frames: range) -> tuple[int, int]:
+        """The first sample of those frames, and the stop."""
+        first = self.offset + frames.start * self.hop
+        return first, first + (len(frames) - 1) * self.hop + len(self.window)
+
+    def stft(self, samples: Floats) -> Spectra:
+        """(frames, bins), for samples that begin with a frame."""
+        frames = sliding_window_view(samples, len(self.window))[:: self.hop]
+        spectrum: Spectra = fft.rfft(frames * self.window, self.n_fft)
+        return spectrum
+
+    def spread(self, weights: Floats | Mask) -> Floats:
+        """(..., bins) from (..., bands)."""
+        floats = weights.astype(np.float32, copy=False)
+        return floats if self.bins is None else floats @ self.bins
+
+    def invert(self, spectra: NDArray[np.inexact]) -> Floats:
+        """(n, samples) from (n, frames, bins)."""
+        frames = fft.irfft(spectra, self.n_fft)[..., : len(self.window)] * self.inverse
+        (n, count, length), hop = frames.shape, self.hop
+        out = np.zeros((n, count + length // hop + 1, hop), np.float32)
+        for shift, start in enumerate(range(0, length, hop)):
+            piece = frames[..., start : start + hop]
+            out[:, shift : shift + count, : piece.shape[-1]] += piece
+        return out.reshape(n, -1)[:, : (count - 1) * hop + length]
 
 
 @lru_cache(maxsize=8)
-def _transform(frontend: Frontend) -> _Transform:
+def transform(frontend: Frontend) -> Transform:
     a = frontend.analysis
     # Frames that do not overlap by half cannot be added back together, so widen those.
     length = max(len(a.window), 2 * a.hop)
@@ -41,19 +76,13 @@ def _transform(frontend: Frontend) -> _Transform:
     window = hann(length)
     overlap = np.bincount(np.arange(length) % a.hop, window**2)
     inverse = window / overlap[np.arange(length) % a.hop]
-    spread = None
+    bins = None
     if a.filters is not None or n_fft != a.n_fft:
         hz = np.fft.rfftfreq(n_fft, 1 / frontend.sr)
         # Triangles between neighbouring centres; bins beyond the ends follow the nearest band.
-        spread = np.array([np.interp(hz, a.centres_hz, row) for row in np.eye(frontend.bands)])
-        spread = spread.astype(np.float32)
+        bins = np.array([np.interp(hz, a.centres_hz, row) for row in np.eye(frontend.bands)], "f4")
     offset = a.offset - (length - len(a.window)) // 2
-    return _Transform(window.astype(np.float32), inverse.astype(np.float32), offset, n_fft, spread)
-
-
-def overhang(frontend: Frontend) -> int:
-    """An upper bound on the samples by which a patch's sound reaches past its frames."""
-    return 2 * _transform(frontend).n_fft + 2 * frontend.hop
+    return Transform(window.astype("f4"), inverse.astype("f4"), a.hop, offset, n_fft, bins)
 
 
 class Resynthesis:
@@ -65,66 +94,59 @@ class Resynthesis:
 
     def __init__(self, sound: Sound, patch: Patch, reach: tuple[int | None, int | None]) -> None:
         self._sound, self._patch = sound, patch
-        self._transform = t = _transform(patch.frontend)
-        self._hop = hop = patch.frontend.hop
-        frames, (low, high) = patch.frames, reach
-        first = frames.start if low is None else (low - t.offset - len(t.window)) // hop + 1
-        stop = frames.stop if high is None else -(-(high - t.offset) // hop)
-        rows = np.arange(min(first, frames.start), max(stop, frames.stop))
-        self._rows = np.clip(rows - frames.start, 0, len(frames) - 1)
-        self.first_sample = int(t.offset + rows[0] * hop)
-        self.n_samples = (len(rows) - 1) * hop + len(t.window)
+        self._transform = t = transform(patch.frontend)
+        own, (low, high) = patch.frames, reach
+        needed = t.frames(low or 0, high or 0)
+        first = own.start if low is None else min(needed.start, own.start)
+        frames = range(first, own.stop if high is None else max(needed.stop, own.stop))
+        self._rows = np.clip(np.asarray(frames) - own.start, 0, len(own) - 1)
+        self.first_sample, stop = t.samples(frames)
+        self.n_samples = stop - self.first_sample
 
     @classmethod
     def in_file(cls, sound: Sound, patch: Patch) -> "Resynthesis":
-        """For a patch among its neighbours, where only the file's own ends need extra frames."""
+        """For a patch among its neighbours, where only the clip's own ends need extra frames."""
+        first = None if patch.index else patch.first * patch.frontend.hop
         last = patch.frames.stop >= patch.frontend.n_frames(sound.n_samples)
-        return cls(sound, patch, (None if patch.index else 0, sound.n_samples if last else None))
+        return cls(sound, patch, (first, sound.n_samples if last else None))
 
     def stems(self, masks: Mask) -> Floats:
         """(n, n_samples): the sound inside each of (n, new frames, bands) masks."""
-        return self._invert(self._spread(masks) * self._spectrum)
+        return self._transform.invert(self._spread(masks) * self._transform.stft(self._samples))
 
     def changes(self, masks: Mask, target: Floats) -> Floats:
         """(n, n_samples): what to add to the sound to bring each mask's cells to `target`."""
-        patch, frontend = self._patch, self._patch.frontend
+        patch, frontend, t = self._patch, self._patch.frontend, self._transform
         level, target = patch.level[patch.skip :], target[patch.skip :]
         now, wanted = (np.maximum(frontend.expand(x), 0) for x in (level, target))
         power = frontend.analysis.power
         gain = np.minimum((wanted / np.maximum(now, 1e-30)) ** (1 / power), MAX_GAIN)
         gain[target == level] = 1
-        spectra = self._spread(masks * (gain - 1).astype(np.float32)) * self._spectrum
+        spectra = self._spread(masks * (gain - 1).astype(np.float32)) * t.stft(self._audible())
         lacking = np.where(gain == MAX_GAIN, np.maximum(wanted - now * MAX_GAIN**power, 0), 0)
         if lacking.any():
             noise = np.random.RandomState(patch.index).standard_normal(self.n_samples)
             strength = (lacking / frontend.white_noise) ** (1 / power)
-            spectra += self._spread(masks * strength) * self._stft(noise.astype(np.float32))
-        return self._invert(spectra)
+            spectra += self._spread(masks * strength) * t.stft(noise.astype(np.float32))
+        return t.invert(spectra)
 
     @cached_property
-    def _spectrum(self) -> NDArray[np.complex64]:
-        return self._stft(self._sound.read(self.first_sample, self.first_sample + self.n_samples))
+    def _samples(self) -> Floats:
+        return self._sound.read(self.first_sample, self.first_sample + self.n_samples)
 
-    def _stft(self, samples: Floats) -> NDArray[np.complex64]:
-        t = self._transform
-        frames = sliding_window_view(samples, len(t.window))[:: self._hop]
-        spectrum: NDArray[np.complex64] = fft.rfft(frames * t.window, t.n_fft)
-        return spectrum
+    def _audible(self) -> Floats:
+        """The samples less a recorder's offset, which is no sound: changing it for a while
+        would add two steps, and those are."""
+        samples, hop = self._samples.copy(), self._patch.frontend.hop
+        start = 0 if self._patch.index else self._patch.first * hop
+        own = samples[max(start - self.first_sample, 0) : self._sound.n_samples - self.first_sample]
+        # Any noise has a small mean by chance.
+        if len(own) and abs(own.mean()) > own.std() * max(0.03, 4 / np.sqrt(len(own))):
+            own -= own.mean()
+        return samples
 
     def _spread(self, weights: Floats | Mask) -> Floats:
-        spread = self._transform.spread
-        rows = weights[:, self._rows].astype(np.float32, copy=False)
-        return rows if spread is None else rows @ spread
-
-    def _invert(self, spectra: NDArray[np.inexact]) -> Floats:
-        t, hop = self._transform, self._hop
-        frames = fft.irfft(spectra, t.n_fft)[..., : len(t.window)] * t.inverse
-        n, count, length = frames.shape
-        out = np.zeros((n, count + length // hop + 1, hop), np.float32)
-        for shift, start in enumerate(range(0, length, hop)):
-            piece = frames[..., start : start + hop]
-            out[:, shift : shift + count, : piece.shape[-1]] += piece
-        return out.reshape(n, -1)[:, : self.n_samples]
+        return self._transform.spread(weights[:, self._rows])
 
 
 def add_into(out: Floats, out_first: int, part: Floats, part_first: int) -> None:

@@ -16,15 +16,16 @@ from .prober import Prober
 # Models that normalise score under 0.1 here, and others over 0.4.
 _DEAF_BELOW = 0.2
 _ROUNDING = 1e-3
-_chosen: WeakKeyDictionary[Classifier, str] = WeakKeyDictionary()
+_chosen: WeakKeyDictionary[Classifier, tuple[object, str]] = WeakKeyDictionary()
 
 
 def default_perturbation(classifier: Classifier, frames: int) -> str:
     """Muting, unless the model takes edges or normalises each frame or band, which undoes it."""
-    if classifier not in _chosen:
+    stamp = classifier.stamp()
+    if classifier not in _chosen or _chosen[classifier][0] != stamp:
         deaf = classifier.undoes_muting or _ignores_muting(classifier, frames)
-        _chosen[classifier] = Flatten.name if deaf else Mute.name
-    return _chosen[classifier]
+        _chosen[classifier] = stamp, Flatten.name if deaf else Mute.name
+    return _chosen[classifier][1]
 
 
 def _ignores_muting(classifier: Classifier, frames: int) -> bool:
@@ -51,7 +52,7 @@ def _responses(prober: Prober) -> tuple[Floats, Floats]:
     middle[0, frames // 4 : frames - frames // 4] = True
     middle[1, :, bands // 4 : bands - bands // 4] = True
     masks = np.concatenate([middle, ~middle, np.ones_like(middle)])
-    original = prober.predict([patch]).log_odds
+    original = prober.predict([patch.window]).log_odds
 
     def largest(scores: Scores) -> Floats:
         change: Floats = np.abs(scores.log_odds - original).max(axis=1).reshape(-1, 2)

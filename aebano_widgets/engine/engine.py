@@ -1,26 +1,34 @@
 """Explaining one clip, once or again and again."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Mask
+from ..audio import demo
+from ..audio.clip import Clip
+from ..audio.frontend import Frontend
 from ..audio.recording import Audio
-from ..errors import ModelError, SettingError, whole
+from ..errors import ModelChangedError, ModelError, SettingError, whole
 from ..models.classifier import Classifier
 from ..models.outputs import Scores
-from .default_perturbation import default_perturbation
+from .cache import Cache
 from .explanation import Explanation
 from .features import Selection
-from .job import Job
-from .methods import DEFAULT_METHOD, METHODS
-from .options import Settings
+from .job import Job, resolve
+from .methods import METHODS
+from .methods.bands import TimeBands
+from .methods.own_map import OwnMap
+from .options import OPTIONS, READING, SETTINGS, Reading, split, takes
+from .perturbations import find_perturbation
 from .prober import CACHE_MB, Prober
-from .progress import slow_bar
+from .questions import Flip, effect, flip
 from .results import Effect
-from .scores import npir, npirp
+
+Checkpoint = Callable[[], object] | None
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class MethodChoice:
 def or_bundled(classifier: Classifier | None) -> Classifier:
     """The classifier, or the bundled one for None."""
     if classifier is None:
-        from ..models.zoo.compact import esc10
+        from ..models.zoo.classifiers import esc10
 
         return esc10()
     if not isinstance(classifier, Classifier):
@@ -49,50 +57,61 @@ def or_bundled(classifier: Classifier | None) -> Classifier:
     return classifier
 
 
+def open_clip(audio: Audio | Clip | None, frontend: Frontend, reading: Reading) -> Clip:
+    """The audio, or the demo scene for None, as that front end's clip. No model is needed."""
+    if isinstance(audio, Clip):
+        return audio
+    if audio is not None:
+        clip = Clip.open(audio, frontend, sr=reading.sr, channel=reading.channel, tail=reading.tail)
+    else:
+        clip = Clip.open(demo.scene(), frontend, sr=demo.SR, tail=reading.tail)
+        clip.name = "Demo scene"
+    return clip.cut(reading.start, reading.end)
+
+
 class Engine:
     """One clip under one classifier. It remembers the model's answers, so that another class,
-    fewer features or an earlier method cost no model call.
+    fewer features or an earlier method need few passes or none. If the model is changed, as by
+    more training, it notices and forgets them.
 
     The arguments are those of `explain`; `cache_mb` bounds the memory for those answers.
     """
 
+    @takes(*READING)
     def __init__(
         self,
-        audio: Audio | None = None,
+        audio: Audio | Clip | None = None,
         classifier: Classifier | None = None,
         *,
-        sr: int | None = None,
-        channel: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
-        tail: str = "cover",
         cache_mb: float = CACHE_MB,
+        **options: Any,
     ) -> None:
+        reading = Reading(**split(options, READING)[0])
         self.classifier = or_bundled(classifier)
-        if audio is None:
-            from ..audio import demo
-
-            self.clip = self.classifier.open(demo.scene(), sr=demo.SR, tail=tail)
-            self.clip.name = "Demo scene"
-        else:
-            self.clip = self.classifier.open(audio, sr=sr, channel=channel, end=end, tail=tail)
-        self.span = self.clip.span(start, end)
+        self.clip = open_clip(audio, self.classifier.frontend, reading)
+        self.classifier.meet(self.clip)
+        self.span = self.clip.span(reading.start, reading.end)
         """The patches that are explained unless a request names others."""
-        self.prober = Prober(self.clip, self.classifier, cache_mb)
+        self._own_map = None
+        if reading.relevance is not None:
+            self._own_map = OwnMap.fitted(reading.relevance, self.clip, self.span)
+        self._cache_mb, self._lock = cache_mb, threading.Lock()
+        self._caches: dict[Hashable, Cache] = {}
+        self._version = 0
+        self._witness: Floats | None = None
+        self._state: Any = None
 
+    @takes(*SETTINGS)
     def explain(
         self,
         *,
         start: float | None = None,
         end: float | None = None,
         progress: bool = True,
-        **request: Any,
+        **options: Any,
     ) -> Explanation:
-        """An explanation, with the options of `aw.explain`."""
-        job = self.start(start=start, end=end, **request)
-        for _ in slow_bar(job, len(job), "Explaining", progress):
-            pass
-        return job.explanation()
+        """An explanation, as `aw.explain` gives it."""
+        return self.start(start=start, end=end, **options).finish(progress=progress)
 
     def start(
         self,
@@ -100,131 +119,184 @@ class Engine:
         start: float | None = None,
         end: float | None = None,
         patches: range | None = None,
-        checkpoint: Callable[[], object] | None = None,
-        **request: Any,
+        checkpoint: Checkpoint = None,
+        **options: Any,
     ) -> Job:
-        """An explanation to compute patch by patch.
+        """An explanation to compute step by step.
 
         `patches` names the range by number, in place of `start` and `end`. `checkpoint` is called
         before each model batch, and may raise to abandon the job.
         """
-        span = self.span if start is None and end is None else self.clip.span(start, end)
-        if isinstance(pins := request.get("k"), Mapping):
+        if isinstance(pins := options.get("k"), Mapping):
             for patch in pins:
                 whole("A patch in k", patch, 0, self.clip.n_patches - 1)
-        return Job(self.prober.with_checkpoint(checkpoint), patches or span, request)
+        if self._own_map and options.get("method") is None:
+            options["method"] = OwnMap.name
+        clip, span, version = self.clip, self.span, self.version()
+        if start is not None or end is not None:
+            clip = clip.cut(start, end)
+            span = clip.span(start, end)
+
+        def verify() -> None:
+            if self.version() != version:
+                raise ModelChangedError("The model changed while it was explained. Ask again.")
+
+        return Job(self._prober(clip, patches or span, checkpoint), options, self._own_map, verify)
+
+    def version(self) -> int:
+        """A number that rises when the model has changed. A function takes two passes to tell."""
+        with self._lock:
+            state: Any = self.classifier.stamp()
+            if state is None:
+                state = self.classifier.scores(self.classifier.run(self._witnesses())).log_odds
+                same = self._state is None or np.allclose(state, self._state, rtol=1e-4, atol=1e-4)
+            else:
+                same = self._state in (None, state)
+            if not same:
+                self._caches, self._version = {}, self._version + 1
+            if not same or self._state is None:
+                self._state = state
+            return self._version
+
+    @property
+    def prober(self) -> Prober:
+        return self._prober(self.clip, self.span)
 
     def predict(self, patches: range | None = None) -> Scores:
         """(patches, classes) scores of the unperturbed patches."""
-        return self.prober.predict(self.span if patches is None else patches)
+        self.version()
+        frames = self.clip.frames(self.span if patches is None else patches)
+        return self.prober.predict(self.clip.windows(self.clip.window, frames))
+
+    def inputs(self) -> Floats:
+        """What the model is given for each patch, before `prepare`: (patches, frames, bands), or
+        (patches, samples). A map of that shape can be passed as `relevance`."""
+        return self.clip.inputs(self.clip.windows(self.clip.window, self.clip.frames(self.span)))
 
     def probe(
         self,
         patch: int,
         masks: Mask | Sequence[Mask],
         perturbation: str | None = None,
-        *,
-        repeats: int = 1,
-        seed: int = 0,
+        **draws: int,
     ) -> Floats:
         """(n, classes) probabilities with the cells of each (bands, frames) mask perturbed.
 
-        A mask covers the patch's own columns of `Explanation.spectrogram`.
+        A mask covers the patch's own columns of `Explanation.spectrogram`. The perturbation is by
+        default that of the thesis's methods, and takes `repeats` and `seed`.
         """
-        cut = self.prober.patch(whole("patch", patch, 0, self.clip.n_patches - 1))
-        given = np.asarray(masks, bool)
+        self.version()
+        index = whole("patch", patch, 0, self.clip.n_patches - 1)
+        prober = self._prober(
+            self.clip, self.span if index in self.span else range(index, index + 1)
+        )
+        cut, given = prober.patch(index), np.asarray(masks, bool)
         if given.ndim != 3 or given.shape[1:] != cut.shape[::-1] or not len(given):
             raise SettingError(
                 f"masks must be (n, bands, frames) with {cut.shape[::-1]} each, not {given.shape}."
             )
-        name = perturbation or default_perturbation(self.classifier, self.clip.window)
-        settings = Settings(coi=0, perturbation=name, repeats=repeats, seed=seed)
-        return self.prober.probe_as(cut, given.swapaxes(1, 2), settings).probabilities
+        s = resolve(prober, {"method": TimeBands.name, "perturbation": perturbation, **draws})
+        how = find_perturbation(s.perturbation), s.repeats, s.seed
+        return prober.probe(cut, given.swapaxes(1, 2), *how).probabilities
 
     def effect(self, explanation: Explanation, selection: Selection) -> Effect:
         """What perturbing several features, or any mask, does at once: asked of the model."""
-        coi, touched = explanation.coi, explanation.masks(selection)
-        if not touched:
-            raise SettingError("The selection holds no cell of the explanation.")
+        return effect(self._prober_of(explanation), explanation, selection)
 
-        def effect(patch: int | None, before: Floats, after: Floats, drop: Floats) -> Effect:
-            p = float(before[coi]), float(after[coi])
-            return Effect(
-                patch, *p, float(npir(*p)), float(npirp(before, after, coi)), float(drop[coi])
-            )
+    def flip(
+        self,
+        explanation: Explanation,
+        to: str | int | None = None,
+        *,
+        checkpoint: Checkpoint = None,
+    ) -> Flip | None:
+        """The least sound to remove so that another class wins, or the class `to`; for a detector,
+        so that it crosses 0.5. None if no set of sounds was found that does.
 
-        rows = []
-        for patch, _, mask in touched:
-            a = self.prober.predict([patch])[0]
-            b = self.prober.probe_as(patch, mask[None], explanation.settings)[0]
-            rows.append((a.probabilities, b.probabilities, a.log_odds - b.log_odds))
-        parts = tuple(effect(p.index, *row) for (p, _, _), row in zip(touched, rows, strict=True))
-        mean = np.average(rows, axis=0, weights=[patch.weight for patch, _, _ in touched])
-        return replace(effect(None, *mean), parts=parts)
+        The model confirms it on the samples of `explanation.audio(flip.selection, "perturbed")`.
+        """
+        return flip(self._prober_of(explanation, checkpoint), explanation, to)
 
     def methods(self) -> list[MethodChoice]:
         """Every method, with the reason if this classifier cannot use it."""
         return [
             MethodChoice(m.name, m.title, m.summary, m.depends_on_coi, m.unavailable(self.prober))
-            for m in METHODS.values()
+            for m in (*METHODS.values(), *([self._own_map] if self._own_map else []))
         ]
 
+    def _prober(self, clip: Clip, span: range, checkpoint: Checkpoint = None) -> Prober:
+        # To a model of whole clips each range is another clip. Only the last is remembered.
+        caches, key = self._caches, (clip.origin, clip.sound.n_samples)
+        if key not in caches:
+            for other in caches.keys() - {(self.clip.origin, self.clip.sound.n_samples)}:
+                del caches[other]
+        cache = caches.setdefault(key, Cache(self._cache_mb))
+        return Prober(clip, self.classifier, span, cache=cache, checkpoint=checkpoint)
 
+    def _prober_of(self, e: Explanation, checkpoint: Checkpoint = None) -> Prober:
+        """For questions about an explanation, which must be of this sound and this very model."""
+        self.version()
+        clip, excerpt = self.clip, e.excerpt
+        if e.frontend == clip.frontend and not e.frontend.frames:
+            clip = clip.cut(e.first_sample / e.sr, excerpt.n_samples / e.sr)
+        ours = clip.sound.read(excerpt.first, excerpt.first + len(excerpt.samples))
+        if e.frontend == clip.frontend and not np.allclose(ours, excerpt.samples, atol=1e-5):
+            raise SettingError(
+                f"The explanation is of other sound ({e.name!r}) than this Engine's "
+                f"({clip.name!r}). Ask an Engine of its own clip."
+            )
+        span = e.span if e.separation is None else clip.patches_of(e.separation.frames)
+        prober = self._prober(clip, span, checkpoint)
+        check_classifier(prober, e)
+        return prober
+
+    def _witnesses(self) -> Floats:
+        """Two inputs whose scores show whether a function is still the same."""
+        if self._witness is None:
+            windows = self.clip.windows(self.clip.window, self.clip.frames(self.span))
+            some = self.clip.inputs(windows[:: -(-len(windows) // 6)])
+            liveliest = some[some.reshape(len(some), -1).std(axis=1).argmax()]
+            self._witness = np.stack([liveliest, np.flip(liveliest)])
+        return self._witness.copy()
+
+
+def check_classifier(prober: Prober, e: Explanation) -> None:
+    """Refuse a classifier that does not reproduce the explanation's scores."""
+    classifier = prober.classifier
+    if classifier.frontend != e.frontend:
+        difference = "another front end"
+    elif tuple(classifier.labels) != e.labels:
+        difference = "other labels"
+    else:
+        now = prober.predict([patch.window for patch in e.patches]).probabilities
+        # Wide enough for another machine's rounding; relative, as saturated models differ there.
+        if np.allclose(now, e.probabilities, rtol=0.02, atol=1e-6):
+            return
+        difference = "other probabilities for this sound"
+    raise ModelChangedError(
+        f"The explanation was made with another classifier: {classifier.name!r} has "
+        f"{difference}. Use the one that it explains ({e.classifier_name!r}, as it was then), or "
+        "explain the clip again."
+    )
+
+
+@takes(*OPTIONS)
 def explain(
     audio: Audio | None = None,
     classifier: Classifier | None = None,
     *,
-    sr: int | None = None,
-    channel: int | None = None,
-    start: float | None = None,
-    end: float | None = None,
-    tail: str = "cover",
-    method: str | int = DEFAULT_METHOD,
-    coi: str | int | None = None,
-    max_features: int = 10,
-    k: int | Mapping[int, int] | None = None,
-    perturbation: str | None = None,
-    repeats: int = 1,
-    seed: int = 0,
-    layer: str | None = None,
     progress: bool = True,
+    **options: Any,
 ) -> Explanation:
     """Explain what a classifier heard in a clip.
 
     Args:
         audio: A path, a binary file, or an array with `sr`. None is the demo scene.
         classifier: None is the bundled one, which knows ten sounds.
-        sr: An array's sample rate in Hz.
-        channel: The channel to use, from 0, in place of their average.
-        start: Seconds from the file's start; the patch that holds this time comes first.
-        end: Seconds from the file's start; the patch that holds this time comes last.
-        tail: "cover" scores what follows the last whole patch, "drop" leaves it out.
-        method: "spectrogram", "single_patch", "frequency_bands", "time_bands", "consensus",
-            "cam" or "grad_cam"; or the thesis's id, 0 to 3.
-        coi: The class of interest, as a label or an index. By default the top class that is
-            not background.
-        max_features: Each k from 2 to this (at most 32) is tried, and each patch keeps the one
-            whose scores spread most.
-        k: One k for every patch, or `{patch: k}` for some.
-        perturbation: "mute", "flatten" or "noise". By default "mute", or "flatten" for a model
-            that would not notice muting.
-        repeats: Draws of `noise` to average.
-        seed: For the clusters and for `noise`.
-        layer: The layer for "cam" and "grad_cam", in place of the last convolution.
         progress: Show a progress bar if the work takes more than three seconds.
 
     Raises:
         AebanoError: For audio, a model or an option that cannot be used.
     """
-    engine = Engine(audio, classifier, sr=sr, channel=channel, start=start, end=end, tail=tail)
-    return engine.explain(
-        method=method,
-        coi=coi,
-        max_features=max_features,
-        k=k,
-        perturbation=perturbation,
-        repeats=repeats,
-        seed=seed,
-        layer=layer,
-        progress=progress,
-    )
+    reading, settings = split(options, READING, SETTINGS)
+    return Engine(audio, classifier, **reading).explain(progress=progress, **settings)

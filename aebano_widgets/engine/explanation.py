@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, frozen
-from ..audio.clip import Patch
+from ..audio.clip import Clip, Patch, Window
 from ..audio.frontend import Frontend
 from ..audio.recording import Excerpt
-from ..audio.resynthesis import Resynthesis, add_into
-from ..errors import one_of, whole
-from . import archive, notes, table
-from .features import Selected, Selection, feature_masks, split
+from ..audio.separation import Separation
+from ..errors import SettingError, one_of, whole
+from ..models.outputs import Scores, pool
+from . import archive, sentences, table
+from .features import Feature, Selected, Selection, split
+from .listening import Listening
 from .options import Settings
-from .results import PatchResult
+from .results import NEUTRAL, Findings, PatchResult
+from .target import Target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,8 +33,8 @@ if TYPE_CHECKING:
 class Explanation:
     """Why a classifier gave a class its probability, over a range of patches.
 
-    Patches and times count from the file's start, and features from 1 in each patch. Maps are
-    (bands, frames), lowest band first, and read-only.
+    Patches and times count from the file's start, and features from 1: in each patch or, under
+    `sounds`, over the whole range. Maps are (bands, frames), lowest band first, and read-only.
     """
 
     name: str
@@ -42,11 +45,19 @@ class Explanation:
     patches: tuple[Patch, ...]
     probabilities: Floats
     """(patches, classes), unperturbed."""
+    windows: tuple[Window, ...]
+    """Where the classifier listens. Unless they overlap, they are the patches."""
+    window_scores: Scores
+    pool: str
     excerpt: Excerpt
     """The range's sound, with what resynthesis needs on either side."""
     results: tuple[PatchResult, ...] = ()
     """One for each patch; fewer while a job is under way."""
     method_notes: tuple[str, ...] = ()
+    findings: Findings | None = None
+    """What `sounds` found."""
+    separation: Separation | None = None
+    progress: float = 1.0
 
     @property
     def coi(self) -> int:
@@ -56,6 +67,15 @@ class Explanation:
     @property
     def label(self) -> str:
         return self.labels[self.coi]
+
+    @property
+    def rival(self) -> str | None:
+        """The label that was given as `rather_than`."""
+        return None if self.settings.rather_than is None else self.labels[self.settings.rather_than]
+
+    @cached_property
+    def target(self) -> Target:
+        return Target.of(self.coi, self.settings.rather_than, self.probabilities)
 
     @property
     def method(self) -> str:
@@ -83,17 +103,53 @@ class Explanation:
     @property
     def finished(self) -> bool:
         """False only for what a job under way shows."""
-        return len(self.results) == len(self.patches)
+        return self.progress >= 1
+
+    @cached_property
+    def clip_scores(self) -> Scores:
+        return pool(self.window_scores, [window.weight for window in self.windows], self.pool)
 
     @property
     def clip_probabilities(self) -> Floats:
-        """(classes,): the mean over the patches, each counting for its share of new frames."""
-        mean: Floats = np.average(self.probabilities, 0, [patch.weight for patch in self.patches])
-        return mean
+        """(classes,) pooled over the windows, as `Classifier.predict` gives them."""
+        return self.clip_scores.probabilities
+
+    @property
+    def curve(self) -> tuple[Floats, Floats]:
+        """The time at the middle of each window, and the class's probability there."""
+        middles = [window.first + window.frames / 2 for window in self.windows]
+        return self.frontend.seconds(middles), self.target.probability(self.window_scores)
+
+    @property
+    def sounds(self) -> pd.DataFrame:
+        """A row for each sound, indexed by its id, with the strongest support first."""
+        if not self.findings:
+            raise SettingError(f"Only method='sounds' finds sounds, and this is {self.method!r}.")
+        return table.sounds(self.findings)
+
+    @property
+    def supporting(self) -> list[Feature]:
+        """The smallest set of sounds found that carries the class; under another method, every
+        feature that is painted as support."""
+        return [*self.findings.supporting] if self.findings else self._painted(1)
+
+    @property
+    def opposing(self) -> list[Feature]:
+        """The sounds, or the features, that speak against the class."""
+        return [*self.findings.opposing] if self.findings else self._painted(-1)
+
+    @cached_property
+    def headline(self) -> str:
+        """The main finding, in one sentence."""
+        if self.findings:
+            return sentences.of_sounds(self._subject, self.findings)
+        return sentences.of_patches(self._subject, self.done) if self.finished else ""
 
     @property
     def mean_npirp(self) -> float:
         """Over the features of the patches that are not silent, or 0 if there are none."""
+        if self.findings:
+            return float(np.mean([sound.npirp for sound in self.findings.sounds]))
         heard = [(p.weight, r.npirp) for p, r in self.done if not r.silent]
         count = sum(weight * len(scores) for weight, scores in heard)
         return float(sum(weight * scores.sum() for weight, scores in heard) / (count or 1))
@@ -101,7 +157,7 @@ class Explanation:
     @property
     def notes(self) -> list[str]:
         """What to keep in mind when reading the scores, in sentences."""
-        return [*self.method_notes, *notes.describe(self.done, self.label, self.perturbation)]
+        return [*self.method_notes, *sentences.caveats(self._subject, self.done, self.perturbation)]
 
     @cached_property
     def spectrogram(self) -> Floats:
@@ -121,12 +177,16 @@ class Explanation:
 
     @cached_property
     def influence(self) -> Floats:
-        """The heatmap, but in saturated patches the drop in log-odds, squashed to [-1, 1]."""
-        return self.per_cell(lambda result: result.influence)
+        """The picture, in [-1, 1]: the method's own map, or else how far each feature moves the
+        probability (in a saturated patch, the log-odds)."""
+        if all(result.relevance is None for result in self.results):
+            return self.per_cell(lambda result: result.influence)
+        own = self.relevance
+        return own if self.findings else frozen(own / (np.abs(own).max() or 1))
 
     @cached_property
     def relevance(self) -> Floats:
-        """A map method's own map, or else the heatmap."""
+        """The method's own map, or else the heatmap."""
         if all(result.relevance is None for result in self.results):
             return self.heatmap
         raw: Floats = self._paint(lambda r: 0 if r.relevance is None else r.relevance, np.float64)
@@ -169,54 +229,85 @@ class Explanation:
 
     def perturbed_spectrogram(self, selection: Selection) -> Floats:
         """The spectrogram that the model is given with the selection perturbed."""
+        if self.results and self.results[0].target is None:
+            # A window reaches a little past the sound that is played, and is changed there too.
+            stop = self.excerpt.first + len(self.excerpt.samples)
+            samples = self.excerpt.samples.copy()
+            change = replace(self.listening, stop=stop).mix(selection, alone=False)
+            samples[len(samples) - len(change) :] += change
+            clip = self.clip.with_sound(
+                Excerpt(samples, self.excerpt.first, self.excerpt.n_samples)
+            )
+            return self.joined(self.frontend.finish(clip.levels(p.own)) for p in self.patches)
         cells = self.spectrogram.copy()
         for patch, result, mask in self.masks(selection):
-            perturbed = patch.replaced(mask[None], result.target)[0, patch.skip :]
-            cells[:, self.columns(patch)] = perturbed.T
+            assert result.target is not None
+            levels = np.where(np.pad(mask, ((patch.skip, 0), (0, 0))), result.target, patch.level)
+            cells[:, self.columns(patch)] = self.frontend.finish(levels)[patch.skip :].T
         return cells
+
+    @cached_property
+    def clip(self) -> Clip:
+        """The recording, of which only the range's sound is there."""
+        origin = 0 if self.frontend.frames else self.patches[0].first
+        return Clip(self.excerpt, self.frontend, name=self.name, origin=origin)
 
     @property
     def first_sample(self) -> int:
         """Where `sound` begins in the file."""
-        first = self.patches[0]
-        return (first.frames.start + self.frontend.lag) * self.frontend.hop if first.index else 0
+        return self.listening.start
 
     @cached_property
     def sound(self) -> Floats:
         """The range's mono float32 samples at `sr`."""
-        frames, n = self.patches[-1].frames.stop, self.excerpt.n_samples
-        if frames < self.frontend.n_frames(n):
-            n = (frames + self.frontend.lag) * self.frontend.hop
-        return frozen(self.excerpt.read(self.first_sample, n))
+        return frozen(self.excerpt.read(self.listening.start, self.listening.stop))
+
+    @cached_property
+    def listening(self) -> Listening:
+        start = self.clip.first_sample(self.patches[0].frames.start)
+        stop = self.clip.last_sample(self.patches[-1].frames.stop)
+        return Listening(self.patches, self.results, self.excerpt, self.separation, start, stop)
 
     def audio(self, features: Selection = (), mode: str = "only") -> Floats:
         """Float32 samples at `sr` over the whole range. They are not limited to -1 to 1.
 
         Args:
-            features: `[(patch, feature), ...]`, or a (bands, frames) mask.
+            features: Sounds by id, `[(patch, feature), ...]`, or a (bands, frames) mask.
             mode: "only" for their sound alone, "perturbed" for the clip with them perturbed,
                 or "original".
         """
-        one_of("mode", mode, ["only", "perturbed", "original"])
-        out = np.zeros_like(self.sound) if mode == "only" else self.sound.copy()
-        for patch, result, mask in self.masks(features) if mode != "original" else ():
-            samples, first = self._render(patch, result, mask[None], mode == "only")
-            add_into(out, self.first_sample, samples[0], first)
-        return out
+        if one_of("mode", mode, ["only", "perturbed", "original"]) == "original":
+            return self.sound.copy()
+        mixed = self.listening.mix(features, alone=mode == "only")
+        return mixed if mode == "only" else self.sound + mixed
 
     def parts(self, patch: int) -> tuple[int, Floats, Floats]:
         """What `audio` sums for one patch: the first sample, counted from the file's start, then
         (features, samples) stems, and the differences that perturbing each feature makes."""
         first = self.patches[0].index
-        cut, result = self.done[whole("patch", patch, first, first + len(self.done) - 1) - first]
-        masks = feature_masks([result.feature_map])
-        rendered = [self._render(cut, result, masks, stems) for stems in (True, False)]
-        start = max(rendered[0][1], self.first_sample)
-        stop = min(rendered[0][1] + rendered[0][0].shape[1], self.first_sample + len(self.sound))
-        both = np.zeros((2, len(masks), stop - start), np.float32)
-        for out, (samples, begins) in zip(both, rendered, strict=True):
-            add_into(out, start, samples, begins)
-        return start, both[0], both[1]
+        return self.listening.parts(
+            whole("patch", patch, first, first + len(self.done) - 1) - first
+        )
+
+    def part(self, patches: range) -> Explanation:
+        """Those patches of a finished explanation. Its sounds keep their scores for the whole."""
+        if patches == self.span:
+            return self
+        rows = slice(patches.start - self.span.start, patches.stop - self.span.start)
+        frames = self.clip.frames(patches)
+        near = [
+            n
+            for n, w in enumerate(self.windows)
+            if frames.start < w.first + w.frames and w.first < frames.stop
+        ]
+        return replace(
+            self,
+            patches=self.patches[rows],
+            probabilities=self.probabilities[rows],
+            results=self.results[rows],
+            windows=tuple(self.windows[n] for n in near),
+            window_scores=self.window_scores[near],
+        )
 
     def plot(self, kind: str = "all", *, colours: str = "default") -> Figure:
         """The thesis's figures, beside the top five classes.
@@ -267,14 +358,17 @@ class Explanation:
             out[self.columns(patch)] = cells(result)
         return frozen(out.T)
 
-    def _render(
-        self, patch: Patch, result: PatchResult, masks: Mask, stems: bool
-    ) -> tuple[Floats, int]:
-        if stems:
-            # Complete up to the range's ends, so that the stems sum to its sound.
-            low = self.first_sample if patch is self.patches[0] else None
-            high = self.first_sample + len(self.sound) if patch is self.patches[-1] else None
-            synthesis = Resynthesis(self.excerpt, patch, (low, high))
-            return synthesis.stems(masks), synthesis.first_sample
-        synthesis = Resynthesis.in_file(self.excerpt, patch)
-        return synthesis.changes(masks, result.target), synthesis.first_sample
+    @property
+    def _subject(self) -> str:
+        return f"“{self.label}”" + (f" rather than “{self.rival}”" if self.rival else "")
+
+    def _painted(self, sign: int) -> list[Feature]:
+        found: list[Feature] = []
+        for patch, result in self.done:
+            ids, values = (
+                result.feature_map.ravel(),
+                self.influence[:, self.columns(patch)].T.ravel(),
+            )
+            means = np.bincount(ids, values)[1:] / np.bincount(ids)[1:]
+            found += [(patch.index, int(n) + 1) for n in np.flatnonzero(sign * means >= NEUTRAL)]
+        return found

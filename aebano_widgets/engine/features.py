@@ -1,6 +1,7 @@
 """Feature maps, which are (new frames, bands) ids from 1, and selections of their cells."""
 
 from collections.abc import Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,48 +11,20 @@ from ..audio.clip import Patch
 from ..errors import SettingError, whole
 from .results import PatchResult
 
-Selection: TypeAlias = Iterable[tuple[int, int]] | Mask
-"""[(patch from 0, feature from 1), ...], or a (bands, frames) mask over the whole range."""
+Feature: TypeAlias = int | tuple[int, int]
+"""A whole sound's id, or (patch from 0, feature from 1)."""
+
+Selection: TypeAlias = Iterable[Feature] | Mask
+"""Features, or a (bands, frames) mask over the whole range."""
 
 
 class Selected(NamedTuple):
+    """A selection within one patch."""
+
     patch: Patch
     result: PatchResult
     mask: Mask
     """(new frames, bands)."""
-
-
-def split(
-    selection: Selection, patches: Sequence[Patch], results: Sequence[PatchResult]
-) -> list[Selected]:
-    """The selection within each finished patch that it touches, in order of time."""
-    if isinstance(selection, np.ndarray) and selection.dtype == bool:
-        ends = np.cumsum([patch.shape[0] for patch in patches])
-        if selection.shape != (shape := (patches[0].shape[1], int(ends[-1]))):
-            raise SettingError(f"A mask must be (bands, frames), {shape}, not {selection.shape}.")
-        pieces = zip(patches, results, np.split(selection.T, ends[:-1]), strict=False)
-        return [Selected(*piece) for piece in pieces if piece[2].any()]
-    chosen: dict[int, list[int]] = {}
-    first = patches[0].index
-    for index, feature in as_features(selection):
-        nth = whole("A selected patch", index, first, first + len(results) - 1) - first
-        feature = whole(f"A feature of patch {index}", feature, 1, len(results[nth].npir))
-        chosen.setdefault(nth, []).append(feature)
-    return [
-        Selected(patches[nth], results[nth], np.isin(results[nth].feature_map, features))
-        for nth, features in sorted(chosen.items())
-    ]
-
-
-def as_features(selection: Any) -> list[tuple[int, int]]:
-    """Distinct (patch, feature) pairs of plain integers."""
-    try:
-        pairs = [(patch, feature) for patch, feature in selection]
-    except (TypeError, ValueError) as error:
-        raise SettingError(
-            f"Features are (patch, feature) pairs, like [(0, 1), (2, 3)], not {selection!r}."
-        ) from error
-    return [*dict.fromkeys((whole("A patch", p, 0), whole("A feature", f, 1)) for p, f in pairs)]
 
 
 def renumber(labels: Ints) -> Ints:
@@ -65,3 +38,65 @@ def feature_masks(maps: Iterable[Ints]) -> Mask:
     return np.concatenate(
         [ids == np.arange(1, ids.max() + 1, dtype=ids.dtype)[:, None, None] for ids in maps]
     )
+
+
+def is_mask(selection: object) -> bool:
+    return isinstance(selection, np.ndarray) and selection.dtype == bool
+
+
+def as_features(selection: Any) -> list[Feature]:
+    """Distinct ids and pairs, of plain integers."""
+
+    def feature(given: Any) -> Feature:
+        if isinstance(given, Real):
+            return whole("A sound", given, 1)
+        patch, number = given
+        return whole("A patch", patch, 0), whole("A feature", number, 1)
+
+    try:
+        return [*dict.fromkeys(map(feature, selection))]
+    except SettingError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise SettingError(
+            "Features are a list of sounds, like [1, 3], or of (patch, feature) pairs, like "
+            f"[(0, 1), (2, 3)], not {selection!r}."
+        ) from error
+
+
+def by_patch(selection: Any, results: Sequence[PatchResult], first: int) -> dict[int, list[int]]:
+    """The selected ids in the nth of `results`, for each n in order. They begin at patch `first`."""
+    chosen: dict[int, list[int]] = {}
+    for feature in as_features(selection):
+        if isinstance(feature, int):
+            if not results or results[0].beneath is None:
+                raise SettingError(
+                    "Only the method 'sounds' has features that span patches. Give "
+                    f"(patch, feature) pairs, like [(0, 1), (2, 3)], not {selection!r}."
+                )
+            whole("A sound", feature, 1, len(results[0].npir))
+            for nth in (nth for nth, result in enumerate(results) if feature in result.features):
+                chosen.setdefault(nth, []).append(feature)
+        else:
+            nth = whole("A selected patch", feature[0], first, first + len(results) - 1) - first
+            number = whole(
+                f"A feature of patch {feature[0]}", feature[1], 1, len(results[nth].npir)
+            )
+            chosen.setdefault(nth, []).append(number)
+    return dict(sorted(chosen.items()))
+
+
+def split(
+    selection: Any, patches: Sequence[Patch], results: Sequence[PatchResult]
+) -> list[Selected]:
+    """The selection within each finished patch that it touches, in order of time."""
+    if is_mask(selection):
+        ends = np.cumsum([patch.shape[0] for patch in patches])
+        if selection.shape != (shape := (patches[0].shape[1], int(ends[-1]))):
+            raise SettingError(f"A mask must be (bands, frames), {shape}, not {selection.shape}.")
+        pieces = zip(patches, results, np.split(selection.T, ends[:-1]), strict=False)
+        return [Selected(*piece) for piece in pieces if piece[2].any()]
+    return [
+        Selected(patches[nth], results[nth], np.isin(results[nth].feature_map, features))
+        for nth, features in by_patch(selection, results, patches[0].index).items()
+    ]

@@ -1,160 +1,135 @@
-"""The thesis's loop: for each patch and each k, perturb each feature, and keep the best k."""
+"""From a request to an explanation in the making."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from ..audio.clip import Patch
-from ..audio.recording import Excerpt
-from ..audio.resynthesis import overhang
 from ..errors import SettingError
 from ..models.labels import class_index
-from ..models.outputs import Scores
-from .default_perturbation import default_perturbation
 from .explanation import Explanation
-from .features import feature_masks
-from .methods import DEFAULT_METHOD, find_method
-from .methods.method import Proposal
+from .methods import applicable, default_method, find_method
+from .methods.own_map import OwnMap
 from .options import SETTINGS, Request, Settings, split
-from .perturbations import Mute, find_perturbation, is_quiet
+from .perturbations import Remove, find_perturbation
 from .prober import Prober
-from .results import PatchResult, is_saturated
-from .scores import npir, npirp
-from .threads import overlapped
+
+_PATIENCE_S = 3
+_BETTER_HEARD = 0.1
 
 
 def resolve(prober: Prober, request: Request) -> Settings:
-    """Checked settings. Where the request names no class, coi is 0 for now."""
-    classifier = prober.classifier
+    """Checked settings. Where the request names no class, coi is still None."""
     split(request, SETTINGS)
-    given: dict[str, Any] = {name: value for name, value in request.items() if value is not None}
-    method = find_method(given.pop("method", DEFAULT_METHOD))
-    coi = class_index(classifier.labels, given.pop("coi", 0))
-    name = given.pop("perturbation", None)
-    perturbation = find_perturbation(name or Mute.name).name
-    settings = Settings(method=method.name, coi=coi, perturbation=perturbation, **given)
-    if settings.layer is not None and not method.takes_layer:
-        raise SettingError(
-            f"layer= does not apply to {method.name}. For clusters, use Classifier(layers=...)."
-        )
-    if name is None:
-        settings = replace(
-            settings, perturbation=default_perturbation(classifier, prober.clip.window)
-        )
-    return settings
+    given = {name: value for name, value in request.items() if value is not None}
+    method = find_method(given.setdefault("method", default_method(given)))
+    for name in given.keys() - applicable(given).keys():
+        hint = " For clusters, use Classifier(layers=...)." if name == "layer" else ""
+        raise SettingError(f"{name}={given[name]!r} does not apply to {method.name}.{hint}")
+    for name in given.keys() & {"coi", "rather_than"}:
+        given[name] = class_index(prober.classifier.labels, given[name])
+    settings = Settings(**given | {"method": method.name})
+    name = given.get("perturbation") or method.perturbation(prober)
+    return replace(settings, perturbation=find_perturbation(name).name)
 
 
-def explain_patch(
-    prober: Prober, patch: Patch, original: Scores, settings: Settings
-) -> tuple[PatchResult, str | None]:
-    """The patch's features and scores, and the method's note on them."""
-    perturbation, coi = find_perturbation(settings.perturbation), settings.coi
-    target = prober.target(patch, perturbation, settings.seed)
-    silent = patch.constant and np.array_equal(target, patch.level)
-    if silent:
-        proposal = Proposal({1: np.ones(patch.shape, np.uint8)})
-    else:
-        proposal = find_method(settings.method).propose(prober, patch, settings)
-
-    masks = feature_masks(proposal.maps.values())
-    perturbed = prober.probe_as(patch, masks, settings)
-    p_original = float(original.probabilities[coi])
-    influence = npir(p_original, perturbed.probabilities[:, coi])
-    drop = original.log_odds[coi] - perturbed.log_odds[:, coi]
-
-    rows, first = {}, 0
-    for k, ids in proposal.maps.items():
-        rows[k] = slice(first, first + int(ids.max()))
-        first = rows[k].stop
-    spreads = {k: float(np.ptp(influence[rows[k]])) for k in rows}
-    k = max(spreads, key=lambda k: (spreads[k], -k))
-    if not spreads[k] and is_saturated(p_original, influence):
-        k = max(spreads, key=lambda k: (np.ptp(drop[rows[k]]), -k))
-    if pinned := settings.pinned(patch.index):
-        k = min(pinned, max(spreads))
-
-    kept = perturbed.probabilities[rows[k]]
-    result = PatchResult(
-        index=patch.index,
-        k=k,
-        spreads=spreads,
-        feature_map=proposal.maps[k].copy(),
-        relevance=proposal.relevance,
-        target=target,
-        p_original=p_original,
-        p_perturbed=kept[:, coi].copy(),
-        npir=influence[rows[k]],
-        npirp=npirp(original.probabilities, kept, coi),
-        log_odds_drop=drop[rows[k]],
-        silent=silent,
-        quiet=not patch.constant and is_quiet(patch),
-        padded=patch.padding > 0,
+def progress_bar(title: str, show: bool) -> "tqdm":
+    """A bar from 0 to 1 that appears only if the work takes a few seconds."""
+    form = "{l_bar}{bar}| {elapsed}<{remaining}"
+    return tqdm(
+        desc=title, total=1, leave=False, delay=_PATIENCE_S, disable=not show, bar_format=form
     )
-    return result, proposal.note
 
 
 class Job:
-    """One explanation in the making. Iterating it computes a patch at a time."""
+    """One explanation in the making. Iterating it yields its progress, up to 1, whenever there
+    is more to show. `verify` is called before the last step, and may raise."""
 
-    def __init__(self, prober: Prober, span: range, request: Request) -> None:
-        clip, classifier = prober.clip, prober.classifier
-        settings = resolve(prober, request)
-        patches = tuple(prober.patch(index) for index in span)
-        self._prober, self._original = prober, prober.predict(patches)
+    def __init__(
+        self,
+        prober: Prober,
+        request: Request,
+        own_map: OwnMap | None = None,
+        verify: Callable[[], object] = lambda: None,
+    ) -> None:
+        clip, classifier, settings = prober.clip, prober.classifier, resolve(prober, request)
+        patches = [prober.patch(index) for index in prober.span]
+        scores = prober.predict(prober.windows)
+        p = prober.pooled(scores, prober.windows).probabilities
+        rival = settings.rather_than
         if request.get("coi") is None:
-            mean = np.average(self._original.probabilities, 0, [p.weight for p in patches])
-            settings = replace(settings, coi=classifier.top_class(mean))
-        self.settings = settings
-        self._results: list[PatchResult] = []
-        self._writes = prober.cache.writes
-        self._notes: dict[str, None] = {}
-
-        margin, hop = overhang(clip.frontend), clip.frontend.hop
-        first = max(0, patches[0].first * hop - margin)
-        stop = min(clip.sound.n_samples, patches[-1].frames.stop * hop + margin)
-        self._empty = Explanation(
+            others = np.where(np.arange(len(p)) == rival, -1, p)
+            settings = replace(settings, coi=classifier.top_class(others))
+        if settings.coi == rival:
+            label = classifier.labels[settings.coi]
+            raise SettingError(f"rather_than must be another class than {label!r}, the coi.")
+        if classifier.pool == "max":
+            heard = scores.probabilities[:, settings.coi].tolist()
+            patches = [_best_heard(prober, patch, settings.coi, heard) for patch in patches]
+        self.settings, self._prober, self._verify = settings, prober, verify
+        is_own = own_map and settings.method == own_map.name
+        self._method = own_map if own_map and is_own else find_method(settings.method)
+        self._latest = Explanation(
             name=clip.name,
             classifier_name=classifier.name,
             labels=tuple(classifier.labels),
             frontend=clip.frontend,
             settings=settings,
-            patches=patches,
-            probabilities=self._original.probabilities,
-            excerpt=Excerpt(clip.sound.read(first, stop), first, clip.sound.n_samples),
+            patches=tuple(patches),
+            probabilities=prober.predict([patch.window for patch in patches]).probabilities,
+            windows=tuple(prober.windows),
+            window_scores=scores,
+            pool=classifier.pool,
+            excerpt=prober.excerpt,
+            method_notes=clip.notes,
+            progress=0,
         )
+        self._writes = prober.cache.writes
 
     @property
     def cached(self) -> bool:
-        """Whether every patch so far has come from the cache."""
+        """Whether everything so far has come from the cache."""
         return self._prober.cache.writes == self._writes
 
+    @property
+    def progress(self) -> float:
+        return self._latest.progress
+
     def __len__(self) -> int:
-        return len(self._empty.patches)
+        return len(self._latest.patches)
 
-    def __iter__(self) -> Iterator[PatchResult]:
-        def compute(nth: int) -> tuple[PatchResult, str | None]:
-            self._prober.checkpoint()
-            patch, original = self._empty.patches[nth], self._original[nth]
-            return explain_patch(self._prober, patch, original, self.settings)
-
-        def alone() -> bool:
-            # The first patch that needs the model is then shown early.
-            return self.cached or not self._prober.classifier.thread_safe
-
-        rest = range(len(self._results), len(self))
-        for result, note in overlapped(compute, rest, alone):
-            self._results.append(result)
-            if note:
-                self._notes[note] = None
-            yield result
+    def __iter__(self) -> Iterator[float]:
+        e = self._latest
+        if e.finished:
+            return
+        if e.perturbation == Remove.name:
+            e = replace(e, separation=self._prober.separation)
+        for better in self._method.explain(self._prober, e):
+            if better.finished and not self.cached:
+                self._verify()
+            self._latest = better
+            yield better.progress
 
     def explanation(self) -> Explanation:
         """The explanation so far. Patches that are not done yet have no features."""
-        return replace(self._empty, results=tuple(self._results), method_notes=tuple(self._notes))
+        return self._latest
 
-    def finish(self) -> Explanation:
-        for _ in self:
-            pass
-        return self.explanation()
+    def finish(self, *, progress: bool = False) -> Explanation:
+        with progress_bar("Explaining", progress) as bar:
+            for share in self:
+                bar.update(share - bar.n)
+        return self._latest
+
+
+def _best_heard(prober: Prober, patch: Patch, coi: int, heard: list[float]) -> Patch:
+    """Under a maximum, a sound that straddles two patches is judged where the model hears it."""
+    windows, hop = prober.windows, prober.classifier.hop(prober.clip.window)
+    first = max(0, (patch.frames.start - prober.clip.window - windows[0].first) // hop + 1)
+    near = range(first, min(len(windows), -(-(patch.frames.stop - windows[0].first) // hop)))
+    best = max(near, key=heard.__getitem__)
+    own = prober.predict([patch.own]).probabilities[0, coi]
+    return (
+        replace(patch, heard_at=windows[best].first) if heard[best] > own + _BETTER_HEARD else patch
+    )

@@ -49,7 +49,7 @@ def _pins(name: str, k: Any) -> int | dict[int, int] | None:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """Which sound of a file or an array is explained."""
+    """Which sound of a file or an array is explained, and what comes with it."""
 
     sr: int | None = _option(None, "An array's sample rate in Hz.", parse=None)
     channel: int | None = _option(
@@ -64,6 +64,11 @@ class Reading:
     tail: str = _option(
         "cover", '"cover" scores what follows the last whole patch, and "drop" leaves it out.'
     )
+    relevance: Any = _option(
+        None,
+        "A map of your own to see, hear and check: (bands, frames), or shaped as Engine.inputs().",
+        parse=None,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,14 +76,18 @@ class Settings:
     """What an explanation was asked for, with names and defaults resolved."""
 
     method: str = _option(
-        "spectrogram",
-        '"spectrogram", "single_patch", "frequency_bands", "time_bands", "consensus", "cam" or '
+        "sounds",
+        '"sounds", "spectrogram", "single_patch", "frequency_bands", "time_bands", '
+        '"consensus", "cam" or '
         '"grad_cam"; or the thesis\'s id, 0 to 3.',
     )
     coi: int = _option(
         None,
         "The class of interest, as a label or an index. By default the top class that is not "
         "background.",
+    )
+    rather_than: int | None = _option(
+        None, "A second class. What speaks for the first against it is then explained."
     )
     max_features: int = _count(
         10, "The most features, up to 32. The thesis's methods try each k from 2.", 2, MAX_FEATURES
@@ -88,8 +97,8 @@ class Settings:
     )
     perturbation: str = _option(
         None,
-        '"mute", "flatten" or "noise". By default "mute", or "flatten" for a model that would not '
-        "notice muting.",
+        '"remove", "mute", "flatten" or "noise". By default "remove" under "sounds"; else "mute", '
+        'or "flatten" for a model that would not notice muting.',
     )
     repeats: int = _count(1, 'Draws of "noise" to average.', 1, 1000)
     seed: int = _count(0, 'For the clusters and for "noise".', 0, 2**32 - 1)

@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter
 
 from ..arrays import Floats
 from ..audio.clip import Patch
+from ..audio.separation import LOWERED_DB
 from ..errors import one_of
 
-_MUTE_DB = 30
 MEMORY = 32
 """How many earlier patches a perturbation may look at."""
 
@@ -40,16 +40,25 @@ def seen(patch: Patch) -> Floats:
 
 
 @dataclass(frozen=True)
+class Remove:
+    """It has no target levels, as it works on the clip's `Separation`."""
+
+    name: ClassVar[str] = "remove"
+    title: ClassVar[str] = "Remove"
+    summary: ClassVar[str] = "Takes a sound out, and leaves the recording's own background."
+
+
+@dataclass(frozen=True)
 class Mute:
     name: ClassVar[str] = "mute"
     title: ClassVar[str] = "Mute"
-    summary: ClassVar[str] = f"Lowers the feature by {_MUTE_DB} dB."
+    summary: ClassVar[str] = f"Lowers the feature by {LOWERED_DB} dB."
     random: ClassVar[bool] = False
 
     def target(self, patch: Patch, earlier: Iterable[Patch], seed: int, draw: int) -> Floats:
         if patch.constant:
             return patch.level
-        return patch.frontend.louder(patch.level, -_MUTE_DB).astype(np.float32)
+        return patch.frontend.louder(patch.level, -LOWERED_DB).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -116,10 +125,11 @@ FILLS: tuple[Fill, ...] = (Silence(), Mean(), Blur())
 """Three ways of taking cells out altogether. A model can react to the way as much as to their
 absence, so whatever judges a map averages over all three."""
 
-PERTURBATIONS: dict[str, Perturbation] = {p.name: p for p in (Mute(), Flatten(), Noise())}
+_OFFERED: list[Perturbation | Remove] = [Remove(), Mute(), Flatten(), Noise()]
+PERTURBATIONS = {perturbation.name: perturbation for perturbation in _OFFERED}
 
 
-def find_perturbation(name: str) -> Perturbation:
+def find_perturbation(name: str) -> Perturbation | Remove:
     return PERTURBATIONS[one_of("perturbation", name, PERTURBATIONS)]
 
 
@@ -127,4 +137,4 @@ def is_quiet(patch: Patch) -> bool:
     """Whether a patch is so near the front end's floor that muting lowers no cell by 6 dB."""
     frontend, loudest = patch.frontend, patch.level.max(keepdims=True)
     six_db = np.diff(frontend.compress(1e6 * np.array([1, frontend.gain(6)])))
-    return bool(loudest - frontend.louder(loudest, -_MUTE_DB) < six_db)
+    return bool(loudest - frontend.louder(loudest, -LOWERED_DB) < six_db)

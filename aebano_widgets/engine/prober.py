@@ -1,48 +1,76 @@
 """The one way in which the engine asks the model anything, and remembers the answer."""
 
-import copy
-import hashlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..audio.clip import Clip, Patch
+from ..audio.background import separate
+from ..audio.clip import Clip, Patch, Window
+from ..audio.recording import Excerpt
+from ..audio.separation import Separation
 from ..models.classifier import Classifier
-from ..models.outputs import Scores
+from ..models.geometry import Grid
+from ..models.outputs import Scores, pool
 from .cache import Cache
-from .options import Settings
-from .perturbations import MEMORY, Fill, find_perturbation
+from .edits import Edits, LayerEdits, LevelEdits, Pass
+from .perturbations import MEMORY, Fill, Remove
+from .target import Target
 from .threads import one_blas_thread
 
 CACHE_MB = 256
-
-
-def _setting(patch: Patch, perturbation: Fill, seed: int, draw: int) -> Hashable:
-    return patch.index, repr(perturbation), (seed, draw) if perturbation.random else None
+# A range that is cut closely around an event does not show the background by itself.
+_CONTEXT_S = 5
 
 
 class Prober:
-    """One clip under one classifier.
+    """The patches `span` of one clip, under one classifier.
 
-    The cache holds the model's whole output for each patch, mask, perturbation and draw, so
-    what it holds does not depend on the class of interest or on who asked first.
+    The cache holds the model's raw output for each edit and window, so what it holds does not
+    depend on the class of interest or on who asked first.
     """
 
-    def __init__(self, clip: Clip, classifier: Classifier, cache_mb: float = CACHE_MB) -> None:
-        self.clip, self.classifier, self.cache = clip, classifier, Cache(cache_mb)
-        self.checkpoint: Callable[[], object] = lambda: None
+    def __init__(
+        self,
+        clip: Clip,
+        classifier: Classifier,
+        span: range | None = None,
+        *,
+        cache: Cache | None = None,
+        checkpoint: Callable[[], object] | None = None,
+    ) -> None:
+        self.clip, self.classifier, self.cache = clip, classifier, cache or Cache(CACHE_MB)
+        self.span = span or range(clip.n_patches)
+        self.checkpoint = checkpoint or (lambda: None)
         """Called before each batch. It may raise, to abandon the work."""
 
-    def with_checkpoint(self, checkpoint: Callable[[], object] | None) -> "Prober":
-        """A prober that shares this one's cache."""
-        other = copy.copy(self)
-        other.checkpoint = checkpoint or self.checkpoint
-        return other
+    @property
+    def frames(self) -> range:
+        return self.clip.frames(self.span)
+
+    @cached_property
+    def windows(self) -> list[Window]:
+        """Where the classifier listens in the range, as in `Classifier.predict`."""
+        return self.clip.windows(self.classifier.hop(self.clip.window), self.frames)
+
+    @cached_property
+    def excerpt(self) -> Excerpt:
+        """The range's sound, with what resynthesis needs on either side."""
+        return self.clip.excerpt(self.span)
+
+    @cached_property
+    def separation(self) -> Separation:
+        """The range as events over a background."""
+        return self.cache.memo(("separation", self.frames), self._separate)
 
     def patch(self, index: int) -> Patch:
-        return self.cache.memo(("patch", index), lambda: self._cut(index))
+        def cut() -> Patch:
+            with one_blas_thread():
+                return self.clip.patch(index)
+
+        return self.cache.memo(("patch", index), cut)
 
     def batches(self, count: int) -> Iterator[slice]:
         """Even slices of `count` rows, each small enough for one model call."""
@@ -51,85 +79,170 @@ class Prober:
             self.checkpoint()
             yield slice(index * count // n, (index + 1) * count // n)
 
-    def predict(self, patches: Sequence[Patch] | range) -> Scores:
-        """(patches, classes) scores, unperturbed. Patches given by number are not kept."""
-        return self.classifier.scores(self._originals(patches))
+    def run(self, edits: Edits, passes: Sequence[Pass]) -> Floats:
+        """(passes, outputs) raw outputs, each of one version of the clip in one window.
 
-    def target(self, patch: Patch, perturbation: Fill, seed: int, draw: int = 0) -> Floats:
+        This is the primitive. A window that its edit leaves as it is costs no model call.
+        """
+        keys = [edits.key(*one) for one in passes]
+        plain = [window for key, (_, window) in zip(keys, passes, strict=True) if key is None]
+        originals = iter(self._originals(plain) if plain else ())
+        edited = [one for key, one in zip(keys, passes, strict=True) if key is not None]
+        names = [(key, w[:2]) for key, (_, w) in zip(keys, passes, strict=True) if key is not None]
+        raw = iter(self._rows(names, lambda rows: self._edited(edits, [edited[i] for i in rows])))
+        return np.array([next(originals if key is None else raw) for key in keys])
+
+    def predict(self, windows: Sequence[Window]) -> Scores:
+        """(windows, classes) scores of the clip itself."""
+        return self.classifier.scores(self._originals(windows))
+
+    def score(self, edits: Edits, windows: Sequence[Window]) -> Scores:
+        """(versions, windows, classes) scores."""
+        raw = self.run(edits, [(row, window) for row in range(len(edits)) for window in windows])
+        return self.classifier.scores(raw.reshape(len(edits), len(windows), -1))
+
+    def pooled(self, scores: Scores, windows: Sequence[Window]) -> Scores:
+        """(..., classes) from (..., windows, classes), by the classifier's pool."""
+        return pool(scores, [window.weight for window in windows], self.classifier.pool, axis=-2)
+
+    def perturbed(
+        self,
+        patches: Sequence[Patch],
+        masks: Mask,
+        windows: Sequence[Window],
+        perturbation: Fill | Remove,
+        repeats: int = 1,
+        seed: int = 0,
+    ) -> Scores:
+        """(n, windows, classes) scores with each mask over successive patches perturbed.
+
+        Masks are (n, new frames, bands) or, for `remove`, may be (n, 2, new frames, bands).
+        """
+        first = patches[0].frames.start
+        if isinstance(perturbation, Remove):
+            layers = masks if masks.ndim == 4 else self.separation.layer_masks(masks, first)
+            return self.score(LayerEdits(self.separation, layers, first), windows)
+        passes = [(row, window) for window in windows for row in range(len(masks))]
+        draws = []
+        for draw in range(repeats if perturbation.random else 1):
+            targets = [self.fill(patch, perturbation, seed, draw) for patch in patches]
+            name = repr(perturbation), (seed, draw) if perturbation.random else None
+            raw = self.run(LevelEdits(patches, masks, targets, name), passes)
+            draws.append(raw.reshape(len(windows), len(masks), -1).swapaxes(0, 1))
+        return pool(self.classifier.scores(np.stack(draws)), None, "mean")
+
+    def probe(
+        self,
+        patch: Patch,
+        masks: Mask,
+        perturbation: Fill | Remove,
+        repeats: int = 1,
+        seed: int = 0,
+    ) -> Scores:
+        """(n, classes): the thesis's case, one patch and its own window."""
+        return self.perturbed([patch], masks, [patch.window], perturbation, repeats, seed)[:, 0]
+
+    def fill(self, patch: Patch, perturbation: Fill, seed: int, draw: int = 0) -> Floats:
         """(frames, bands) levels that the perturbation gives the cells of a mask."""
         back = range(patch.index - 1, max(patch.index - MEMORY, 0) - 1, -1)
-        key = ("target", _setting(patch, perturbation, seed, draw))
+        key = "fill", patch.index, repr(perturbation), (seed, draw) if perturbation.random else None
         return self.cache.memo(
             key, lambda: perturbation.target(patch, map(self.patch, back), seed, draw)
         )
 
-    def probe(
-        self, patch: Patch, masks: Mask, perturbation: Fill, repeats: int = 1, seed: int = 0
-    ) -> Scores:
-        """(n, classes) scores with the cells of each (new frames, bands) mask perturbed."""
-        packed = np.packbits(masks.reshape(len(masks), -1), axis=1)
-        digests = [hashlib.sha256(row.data).digest() for row in packed]
-        draws = range(repeats if perturbation.random else 1)
-        raw = np.stack([self._draw(patch, masks, digests, perturbation, seed, d) for d in draws])
-        scores = self.classifier.scores(raw)
-        if len(draws) > 1:
-            # The mean of equal numbers may round to another, and no change must stay no change.
-            same = (raw == self._originals([patch])).all(axis=(0, 2))
-            original = self.predict([patch])
-            scores.probabilities[same] = original.probabilities
-            scores.log_odds[same] = original.log_odds
-        return scores
+    def activations(self, patches: Sequence[Patch]) -> list[Grid]:
+        """The layers for hypercolumns in each patch's own window, if the model has any."""
+        if not self.classifier.has_layers(self.clip.window):
+            return []
+        batches = [
+            self.classifier.activations(self._inputs([patch.own for patch in patches[rows]]))
+            for rows in self.batches(len(patches))
+        ]
+        return [
+            Grid(np.concatenate([part.values for part in parts]), parts[0].time, parts[0].frequency)
+            for parts in zip(*batches, strict=True)
+        ]
 
-    def drops(self, patch: Patch, masks: Mask, settings: Settings) -> Floats:
-        """(n,) how far perturbing each mask lowers the log-odds of the class of interest."""
-        after = self.probe_as(patch, masks, settings).log_odds
-        drops: Floats = (self.predict([patch]).log_odds - after)[:, settings.coi]
-        return drops
+    def class_map(self, patch: Patch, target: Target, layer: str | None, averaged: bool) -> Grid:
+        """Grad-CAM or, if `averaged`, CAM in the patch's own window."""
+        self.checkpoint()
+        weights = target.weights(self.classifier.n_outputs)
+        return self.classifier.class_map(self._inputs([patch.own]), weights, layer, averaged)
 
-    def probe_as(self, patch: Patch, masks: Mask, settings: Settings) -> Scores:
-        """`probe`, with the perturbation and the draws of those settings."""
-        perturbation = find_perturbation(settings.perturbation)
-        return self.probe(patch, masks, perturbation, settings.repeats, settings.seed)
+    def gradient(self, levels: Floats, target: Target, near: Floats) -> tuple[Floats, Scores]:
+        """The slope of the target at each of (n, frames, bands) levels, and their scores.
 
-    def _cut(self, index: int) -> Patch:
+        `near` are (n, classes) probabilities close to theirs, which saves a pass to find them.
+        """
+        classifier = self.classifier
+        weights = target.weights(
+            classifier.n_outputs, near if classifier.link == "softmax" else None
+        )
+        slopes, raw = classifier.gradient(
+            levels, np.broadcast_to(weights, (len(levels), weights.shape[1]))
+        )
+        return slopes, classifier.scores(raw)
+
+    def _separate(self) -> Separation:
+        clip, own = self.clip, self.excerpt
+        start = max(own.first - _CONTEXT_S * clip.sr, clip.first_sample(clip.origin))
+        stop = min(own.first + len(own.samples) + _CONTEXT_S * clip.sr, clip.sound.n_samples)
         with one_blas_thread():
-            return self.clip.patch(index)
+            layers = separate(clip.sound.read(start, stop), clip.frontend)
+            background, fill = (
+                Excerpt(layer, start).read(own.first, own.first + len(own.samples))
+                for layer in (layers.background, layers.fill)
+            )
+            if fill.any() and len(fill) < stop - start:
+                # A fill may repeat the sound, and none from outside the range may be kept.
+                fill = separate(own.samples, clip.frontend).fill
+        return Separation(clip.frontend, self.frames, own, background, fill)
 
-    def _originals(self, patches: Sequence[Patch] | range) -> Floats:
+    def _inputs(self, windows: Sequence[Window]) -> Floats:
+        """As `Clip.inputs`, but a patch that has been cut is not analysed again."""
+        clip = self.clip
+        cut = self.cache.find(("patch", -((clip.origin - w.first) // clip.window)) for w in windows)
+        with one_blas_thread():
+            return np.stack(
+                [
+                    patch.cells
+                    if patch and patch.first == window.first and not clip.takes_samples
+                    else clip.inputs([window])[0]
+                    for patch, window in zip(cut, windows, strict=True)
+                ]
+            )
+
+    def _originals(self, windows: Sequence[Window]) -> Floats:
         def run(rows: list[int]) -> Floats:
-            given = [patches[row] for row in rows]
-            cut = [p if isinstance(p, Patch) else self._cut(p) for p in given]
-            return self.classifier.run(self.classifier.listener.original(self.clip.sound, cut))
+            return self.classifier.run(self._inputs([windows[row] for row in rows]))
 
-        return self._rows([p.index if isinstance(p, Patch) else p for p in patches], run)
+        return self._rows([window[:2] for window in windows], run)
 
-    def _draw(
-        self,
-        patch: Patch,
-        masks: Mask,
-        digests: list[bytes],
-        perturbation: Fill,
-        seed: int,
-        draw: int,
-    ) -> Floats:
-        listener, sound = self.classifier.listener, self.clip.sound
-
-        def run(rows: list[int]) -> Floats:
-            original = self._originals([patch])
-            target = self.target(patch, perturbation, seed, draw)
-            with one_blas_thread():
-                batch = listener.perturbed(sound, patch, masks[rows], target)
-            changed = (batch != listener.original(sound, [patch])).reshape(len(rows), -1).any(1)
-            raw = np.repeat(original, len(rows), axis=0)
-            if changed.any():
-                raw[changed] = self.classifier.run(batch if changed.all() else batch[changed])
+    def _edited(self, edits: Edits, passes: list[Pass]) -> Floats:
+        with one_blas_thread():
+            batch = edits.inputs(self.clip, passes)
+        windows = [*dict.fromkeys(window for _, window in passes)]
+        # Only a window that has been scored can tell that an edit changed nothing in it.
+        known = dict(zip(windows, self.cache.find(w[:2] for w in windows), strict=True))
+        scored = [window for window in windows if known[window] is not None]
+        before = dict(zip(scored, self._inputs(scored) if scored else (), strict=True))
+        same = [
+            w in before and np.array_equal(x, before[w])
+            for x, (_, w) in zip(batch, passes, strict=True)
+        ]
+        changed = np.logical_not(same)
+        fresh = iter(
+            self.classifier.run(batch[changed] if any(same) else batch) if changed.any() else ()
+        )
+        raw = np.array(
+            [known[w] if kept else next(fresh) for kept, (_, w) in zip(same, passes, strict=True)]
+        )
+        for window in scored:
             # A difference in the last bits is rounding, which nPIRP would magnify to 1 or -1.
-            noise = 4 * np.finfo(raw.dtype).eps * np.abs(original)
-            raw[(np.abs(raw - original) <= noise).all(axis=1)] = original
-            return raw
-
-        setting = _setting(patch, perturbation, seed, draw)
-        return self._rows([(setting, digest) for digest in digests], run)
+            noise = 4 * np.finfo(raw.dtype).eps * np.abs(known[window])
+            close = (np.abs(raw - known[window]) <= noise).all(axis=1)
+            raw[close & [other == window for _, other in passes]] = known[window]
+        return raw
 
     def _rows(self, keys: Sequence[Hashable], run: Callable[[list[int]], Floats]) -> Floats:
         """The cached row for each key; `run` gives those at the positions that are missing."""

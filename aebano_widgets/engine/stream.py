@@ -7,23 +7,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from ..audio.clip import Clip
+from ..audio.clip import Clip, overhang
 from ..audio.decode import as_columns, as_floats, sample_rate
 from ..audio.recording import Converter, Excerpt
-from ..audio.resynthesis import overhang
 from ..errors import AudioError, ModelError
 from ..models.classifier import Classifier
+from .cache import Cache
 from .engine import or_bundled
 from .explanation import Explanation
 from .job import Job, resolve
 from .methods import find_method
 from .methods.clusters import SinglePatch
+from .options import SETTINGS, takes
 from .perturbations import MEMORY
 from .prober import Prober
 
 _CACHE_MB = 24
 
 
+@takes(*SETTINGS)
 def explain_stream(
     chunks: Iterable[ArrayLike],
     classifier: Classifier | None = None,
@@ -48,9 +50,9 @@ def explain_stream(
         raise ModelError("A stream needs a classifier with a fixed window (frames= or window_s=).")
     converter = Converter("stream", sample_rate(sr), frontend.sr, channel)
     recent = Excerpt(np.zeros(0, np.float32))
-    prober = Prober(Clip(recent, frontend, tail=tail, name="stream"), classifier, _CACHE_MB)
+    clip, cache = Clip(recent, frontend, tail=tail, name="stream"), Cache(_CACHE_MB)
     request = {"method": SinglePatch.name, **request}
-    block = find_method(resolve(prober, request).method).block(prober.clip)
+    block = find_method(resolve(Prober(clip, classifier), request).method).block(clip)
     step, margin = frontend.frames * frontend.hop, overhang(frontend)
 
     def extend(samples: Floats, next_patch: int) -> None:
@@ -59,7 +61,10 @@ def explain_stream(
         recent.first, recent.n_samples = first, recent.n_samples + len(samples)
 
     def explained(patches: range) -> Iterator[Explanation]:
-        return (Job(prober, range(i, i + 1), request).finish() for i in patches)
+        return (
+            Job(Prober(clip, classifier, range(i, i + 1), cache=cache), request).finish()
+            for i in patches
+        )
 
     def run() -> Iterator[Explanation]:
         done = 0
@@ -69,7 +74,7 @@ def explain_stream(
             yield from explained(range(done, ready))
             done = ready
         extend(converter.flush(), done)
-        yield from explained(range(done, prober.clip.n_patches))
+        yield from explained(range(done, clip.n_patches))
 
     return run()
 

@@ -11,14 +11,15 @@ import numpy as np
 
 from .. import errors
 from ..arrays import Floats, Mask, frozen
-from ..audio.clip import Clip, Patch
-from ..engine.engine import or_bundled
+from ..audio.clip import Patch
+from ..engine.engine import check_classifier, or_bundled
 from ..engine.explanation import Explanation
+from ..engine.job import progress_bar
 from ..engine.perturbations import FILLS, Fill
 from ..engine.prober import Prober
-from ..engine.progress import slow_bar
 from ..engine.ranking import ranks, smooth_field
-from ..errors import ModelError, SettingError
+from ..engine.target import Target
+from ..errors import SettingError
 from ..models.classifier import Classifier
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ SHARES = frozen(np.linspace(0, 1, 11))
 
 _IMPROBABLE = 0.1
 _CLEAR = 0.05
+_RANDOM_DRAWS = 8
 _ranked: WeakKeyDictionary[Explanation, Floats] = WeakKeyDictionary()
 
 
@@ -155,7 +157,8 @@ def faithfulness(
     checkpoint: Callable[[], object] | None = None,
     progress: bool = True,
 ) -> Faithfulness:
-    """Check `explanation.relevance` against the model, at 166 model passes a patch.
+    """Check `explanation.relevance` against the model, at 166 model passes a patch, and more
+    in a clip of under eight, as the random control is a mean of at least eight maps.
 
     In each patch, 0, 10 ... 100% of the cells are taken out, most relevant first (deletion) or
     last (insertion), and replaced by silence, by the patch's mean and by a blur. The curves are
@@ -174,9 +177,18 @@ def faithfulness(
     prober = _prober(explanation, or_bundled(classifier), checkpoint)
     patches = [patch for patch in explanation.patches if not patch.constant] or explanation.patches
     measured = []
-    for patch in slow_bar(patches, len(patches), "Checking", progress):
-        rankings = [places[:, explanation.columns(patch)].T, *map(ranks, controls(patch).values())]
-        measured.append(measure(prober, patch, explanation.coi, rankings))
+    # One random map is a matter of luck, so there are at least eight, shared among the patches.
+    draws = -(-_RANDOM_DRAWS // len(patches))
+    with progress_bar("Checking", progress) as bar:
+        for patch in patches:
+            maps = [
+                controls(patch)["loudest"],
+                *(controls(patch, n)["random"] for n in range(draws)),
+            ]
+            rankings = [places[:, explanation.columns(patch)].T, *map(ranks, maps)]
+            own, loudest, *random = measure(prober, patch, explanation.target, rankings)
+            measured.append([own, loudest, np.mean(random, axis=0)])
+            bar.update(1 / len(patches))
     mean = np.average(measured, axis=0, weights=[patch.weight for patch in patches])
     curves = {n: Curves(*pair) for n, pair in zip(("map", "loudest", "random"), mean, strict=True)}
     return Faithfulness(explanation.method, explanation.label, curves)
@@ -191,7 +203,7 @@ def controls(patch: Patch, seed: int = 0) -> dict[str, Floats]:
 def measure(
     prober: Prober,
     patch: Patch,
-    coi: int,
+    target: Target,
     rankings: Sequence[Floats],
     fills: Sequence[Fill] = FILLS,
 ) -> Floats:
@@ -199,7 +211,7 @@ def measure(
     results of `ranks`."""
     top = np.stack(rankings)[:, None] < SHARES[:, None, None]
     masks = np.stack([top, ~top], axis=1).reshape(-1, *patch.shape)
-    rows = np.array([prober.probe(patch, masks, fill).probabilities[:, coi] for fill in fills])
+    rows = np.array([target.probability(prober.probe(patch, masks, fill)) for fill in fills])
     return rows.reshape(len(fills), len(rankings), 2, len(SHARES)).transpose(1, 2, 0, 3)
 
 
@@ -228,28 +240,11 @@ def top_cells(explanation: Explanation, share: float) -> Mask:
 
 
 def _prober(
-    explanation: Explanation, classifier: Classifier, checkpoint: Callable[[], object] | None
+    e: Explanation, classifier: Classifier, checkpoint: Callable[[], object] | None
 ) -> Prober:
     """A prober of the explanation's own sound, if the classifier reproduces its scores."""
-
-    def refusal(difference: str) -> ModelError:
-        return ModelError(
-            f"The explanation was made with another classifier: {classifier.name!r} has "
-            f"{difference}. Pass the one that it explains ({explanation.classifier_name!r}, as it "
-            "was then), or explain the clip again."
-        )
-
-    if classifier.frontend != explanation.frontend:
-        raise refusal("another front end")
-    if classifier.frontend.frames is None:
-        # A model of whole clips may not know its classes before it has met one.
-        classifier.open(explanation.sound, sr=explanation.sr)
-    if tuple(classifier.labels) != explanation.labels:
-        raise refusal("other labels")
-    prober = Prober(Clip(explanation.excerpt, explanation.frontend), classifier)
-    prober = prober.with_checkpoint(checkpoint)
-    now = prober.predict(explanation.patches).probabilities
-    # Wide enough for another machine's rounding; relative, as saturated models differ only there.
-    if not np.allclose(now, explanation.probabilities, rtol=0.02, atol=1e-6):
-        raise refusal("other probabilities for this sound")
+    if classifier.frontend == e.frontend:
+        classifier.meet(e.clip)
+    prober = Prober(e.clip, classifier, e.span, checkpoint=checkpoint)
+    check_classifier(prober, e)
     return prober

@@ -9,7 +9,8 @@ from ...arrays import Ints
 from ...audio.clip import Patch
 from ..options import Settings
 from ..prober import Prober
-from .method import Method, Proposal
+from ..target import Target
+from .method import PatchMethod, Proposal
 
 
 @lru_cache(maxsize=256)
@@ -18,10 +19,10 @@ def _bands(shape: tuple[int, int], axis: int, k: int) -> Ints:
     return np.broadcast_to(np.expand_dims(ids, 1 - axis), shape)
 
 
-class _Bands(Method):
+class _Bands(PatchMethod):
     axis: ClassVar[int]
 
-    def propose(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
+    def propose(self, prober: Prober, patch: Patch, settings: Settings, target: Target) -> Proposal:
         ks = [min(k, patch.shape[self.axis]) for k in settings.ks(patch.index)]
         return Proposal({k: _bands(patch.shape, self.axis, k) for k in ks})
 

@@ -1,24 +1,19 @@
 """Features that are clusters of hypercolumns."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
-from ...models.geometry import Grid
 from ..features import renumber
 from ..options import Settings
 from ..prober import Prober
+from ..target import Target
 from ..threads import one_blas_thread
 from . import kmeans
-from .descriptors import describe
-from .hypercolumns import Embedding
-from .method import Method, Proposal
-
-if TYPE_CHECKING:
-    from ...models.backends.keras.graph import Tap
+from .hypercolumns import Hypercolumns, describe
+from .method import PatchMethod, Proposal
 
 # The values of k in a group are always fitted together, so none depends on `max_features`.
 _GROUPS = (range(2, 11), range(11, 17), range(17, 25), range(25, 33))
@@ -31,15 +26,17 @@ _NO_LAYERS = (
 )
 
 
-class _Clusters(Method):
-    def propose(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
+class _Clusters(PatchMethod):
+    def propose(self, prober: Prober, patch: Patch, settings: Settings, target: Target) -> Proposal:
         ks = settings.ks(patch.index)
         maps: dict[int, Ints] = {1: np.ones(patch.shape, np.uint8)} if 1 in ks else {}
         for group in _GROUPS:
             if wanted := [k for k in ks if k in group]:
                 fitted = self._maps(prober, patch, group, settings.seed)
                 maps |= {k: fitted[k - group.start] for k in wanted}
-        return Proposal(maps, note=None if _taps(prober) else _NO_LAYERS)
+        return Proposal(
+            maps, note=None if prober.classifier.has_layers(prober.clip.window) else _NO_LAYERS
+        )
 
     def _maps(self, prober: Prober, patch: Patch, ks: range, seed: int) -> Ints:
         size = self.block(prober.clip)
@@ -47,13 +44,13 @@ class _Clusters(Method):
         block = range(first, min(first + size, prober.clip.n_patches))
 
         def compute() -> Ints:
-            embedding = prober.cache.memo(("embedding", block), lambda: _embed(prober, block))
+            columns = prober.cache.memo(("columns", block), lambda: _hypercolumns(prober, block))
             centres = prober.cache.memo(
                 ("centres", block, ks, seed),
-                lambda: _fit([prober.patch(index) for index in block], embedding, ks, seed),
+                lambda: _fit([prober.patch(index) for index in block], columns, ks, seed),
             )
             with one_blas_thread():
-                return _assign(embedding, patch, patch.index - first, centres, ks)
+                return _assign(columns, patch, patch.index - first, centres, ks)
 
         return prober.cache.memo(("clusters", block, patch.index, ks, seed), compute)
 
@@ -74,32 +71,19 @@ class Spectrogram(_Clusters):
         return min(max(_BLOCK_CELLS // (clip.window * clip.frontend.bands), 1), 32)
 
 
-def _taps(prober: Prober) -> "list[Tap]":
-    network = prober.classifier.network
-    return network.taps(prober.clip.window, prober.classifier.layers) if network else []
-
-
-def _embed(prober: Prober, block: range) -> Embedding:
-    cells = np.stack([prober.patch(index).cells for index in block])
-    network = prober.classifier.network
-    if network and (taps := _taps(prober)):
-        batches = [network.activations(cells[rows], taps) for rows in prober.batches(len(cells))]
-        grids = [
-            Grid(np.concatenate([part.values for part in parts]), parts[0].time, parts[0].frequency)
-            for parts in zip(*batches, strict=True)
-        ]
-    else:
-        grids = describe(cells)
+def _hypercolumns(prober: Prober, block: range) -> Hypercolumns:
+    patches = [prober.patch(index) for index in block]
+    grids = prober.activations(patches) or describe(np.stack([patch.cells for patch in patches]))
     with one_blas_thread():
-        return Embedding(grids, cells.shape[1:])
+        return Hypercolumns(grids, patches[0].level.shape)
 
 
-def _fit(patches: list[Patch], embedding: Embedding, ks: range, seed: int) -> Floats:
+def _fit(patches: list[Patch], columns: Hypercolumns, ks: range, seed: int) -> Floats:
     with one_blas_thread():
-        return kmeans.fit(_sample(patches, embedding), ks, seed)
+        return kmeans.fit(_sample(patches, columns), ks, seed)
 
 
-def _sample(patches: list[Patch], embedding: Embedding) -> Floats:
+def _sample(patches: list[Patch], columns: Hypercolumns) -> Floats:
     """Every fourth cell of each axis, which costs about 1% of inertia; fewer of large blocks."""
     cells = sum(math.prod(patch.shape) for patch in patches)
     step = max(min(4, math.isqrt(cells // 256) or 1), math.isqrt(cells // _FIT_CELLS))
@@ -109,18 +93,18 @@ def _sample(patches: list[Patch], embedding: Embedding) -> Floats:
 
     return np.concatenate(
         [
-            embedding.vectors(n, every(patch.skip, len(patch.level)), every(0, patch.shape[1]))
+            columns.vectors(n, every(patch.skip, len(patch.level)), every(0, patch.shape[1]))
             for n, patch in enumerate(patches)
         ]
     )
 
 
-def _assign(embedding: Embedding, patch: Patch, nth: int, centres: Floats, ks: range) -> Ints:
+def _assign(columns: Hypercolumns, patch: Patch, nth: int, centres: Floats, ks: range) -> Ints:
     """(len(ks), new frames, bands) feature maps."""
     frames, bands = range(patch.skip, len(patch.level)), range(patch.shape[1])
     step = max(1, _ASSIGN_CELLS // len(bands))
     labels = [
-        kmeans.assign(embedding.vectors(nth, frames[start : start + step], bands), centres, ks)
+        kmeans.assign(columns.vectors(nth, frames[start : start + step], bands), centres, ks)
         for start in range(0, len(frames), step)
     ]
     return np.stack([renumber(row) for row in np.hstack(labels)]).reshape(-1, *patch.shape)

@@ -5,11 +5,12 @@ from scipy.ndimage import gaussian_filter
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Patch
-from ...models.slopes import has_slopes
 from ..default_perturbation import default_perturbation
 from ..features import feature_masks
 from ..options import Settings
+from ..perturbations import find_perturbation
 from ..prober import Prober
+from ..target import Target
 from .bands import FrequencyBands, TimeBands
 from .clusters import SinglePatch
 from .consensus_refining import Gradients, Trials, refine
@@ -28,34 +29,40 @@ class Consensus(MapMethod):
 
     name = "consensus"
     title = "Consensus"
-    summary = "The cells that the class needs most, however they are taken out. The most faithful."
+    summary = "The cells that the class needs most, however they are taken out."
 
-    def relevance(self, prober: Prober, patch: Patch, settings: Settings) -> Proposal:
-        sloped = prober.cache.memo(
-            "has slopes", lambda: has_slopes(prober.classifier, prober.clip.window)
+    def relevance(
+        self, prober: Prober, patch: Patch, settings: Settings, target: Target
+    ) -> Proposal:
+        differentiable = prober.cache.memo(
+            "gradients", lambda: prober.classifier.has_gradients(prober.clip.window)
         )
         relevance = prober.cache.memo(
-            (self.name, patch.index, settings.coi),
-            lambda: _consensus(prober, patch, settings.coi, sloped),
+            (self.name, patch.index, target),
+            lambda: _consensus(prober, patch, target, differentiable),
         )
-        return Proposal({}, relevance, None if sloped else _NO_GRADIENTS)
+        return Proposal({}, relevance, None if differentiable else _NO_GRADIENTS)
 
 
-def _consensus(prober: Prober, patch: Patch, coi: int, sloped: bool) -> Floats:
+def _consensus(prober: Prober, patch: Patch, target: Target, differentiable: bool) -> Floats:
     if patch.constant:
         # The fills leave digital silence as it is, so there is nothing to put in order.
         return np.zeros(patch.shape)
     # The thesis's methods at their defaults, so that they and this share their model passes.
     name = default_perturbation(prober.classifier, prober.clip.window)
-    settings = Settings(method=Consensus.name, coi=coi, perturbation=name)
-    cuts = [[*method.propose(prober, patch, settings).maps.values()] for method in _VOTES]
-    votes = [_vote(prober, patch, maps, settings) for maps in cuts]
+    settings = Settings(method=Consensus.name, perturbation=name)
+    cuts = [[*method.propose(prober, patch, settings, target).maps.values()] for method in _VOTES]
+    votes = [_vote(prober, patch, maps, name, target) for maps in cuts]
     pooled = gaussian_filter(np.average(votes, axis=0, weights=[*_VOTES.values()]), 1.5)
     # Of what a feature does, for or against, a little more is put down to its louder cells.
     pooled *= 1 + _LOUD_SHARE * (2 * loudness(patch) - 1)
 
     smooth = Smoother(patch, cuts[0])
-    guide = Gradients(prober, patch, coi) if sloped else Trials(prober, patch, coi, smooth)
+    guide = (
+        Gradients(prober, patch, target)
+        if differentiable
+        else Trials(prober, patch, target, smooth)
+    )
     order = np.argsort(refine(pooled, guide, smooth), axis=None)
     # The pooled values in the refined order: the map keeps its unit and its zero.
     relevance = np.empty(pooled.size)
@@ -63,10 +70,12 @@ def _consensus(prober: Prober, patch: Patch, coi: int, sloped: bool) -> Floats:
     return relevance.reshape(pooled.shape)
 
 
-def _vote(prober: Prober, patch: Patch, maps: list[Ints], settings: Settings) -> Floats:
+def _vote(prober: Prober, patch: Patch, maps: list[Ints], name: str, target: Target) -> Floats:
     """The mean, over the features that hold a cell, of their drop in log-odds divided by the root
     of their share of the patch."""
     masks = feature_masks(maps)
-    weights = prober.drops(patch, masks, settings) / np.sqrt(masks.mean(axis=(1, 2))) / len(maps)
+    after = prober.probe(patch, masks, find_perturbation(name))
+    drops = target.changes(prober.predict([patch.window]), after).log_odds_drop
+    weights = drops / np.sqrt(masks.mean(axis=(1, 2))) / len(maps)
     vote: Floats = np.einsum("n,ntf->tf", weights, masks)
     return vote

@@ -11,10 +11,10 @@ from scipy.special import expit
 
 from ...arrays import Floats
 from ...audio.clip import Patch
-from ...models.slopes import cell_slopes, class_weights
 from ..perturbations import FILLS, seen
 from ..prober import Prober
 from ..ranking import ranks
+from ..target import Target
 from ..threads import one_blas_thread
 from .consensus_smoothing import Smoother, standardised
 
@@ -62,8 +62,8 @@ class Gradients:
     steps: ClassVar[int] = 24
     _softness = 0.08
 
-    def __init__(self, prober: Prober, patch: Patch, coi: int) -> None:
-        self._prober, self._patch, self._coi = prober, patch, coi
+    def __init__(self, prober: Prober, patch: Patch, target: Target) -> None:
+        self._prober, self._patch, self._target = prober, patch, target
         self._sound = seen(patch)
         # The patch itself, upside down and half a window late: texture that says nothing, where
         # the other fills are all smooth.
@@ -72,10 +72,12 @@ class Gradients:
         self._excess = (self._sound - np.stack(fills * 2))[:, patch.skip :].astype(np.float32)
         self._keeps = np.repeat(np.array([1, -1], np.float32), len(fills))[:, None, None]
         # Each row's last scores name the rival classes, which saves a pass to find them.
-        self._last = np.repeat(prober.predict([patch]).probabilities, len(self._keeps), axis=0)
+        self._last = np.repeat(
+            prober.predict([patch.window]).probabilities, len(self._keeps), axis=0
+        )
 
     def direction(self, heights: Floats, step: int) -> Floats:
-        classifier, patch = self._prober.classifier, self._patch
+        patch = self._patch
         thresholds = np.tile(_thresholds(len(self._keeps) // 2, step), (2, 1, 1))
         total = np.zeros_like(heights)
         for rows in self._prober.batches(len(thresholds)):
@@ -83,13 +85,12 @@ class Gradients:
             taken = lost * self._excess[rows]
             levels = np.repeat(self._sound[None], len(taken), axis=0)
             levels[:, patch.skip :] -= taken
-            weights = class_weights(classifier, self._coi, self._last[rows])
-            slopes, scores = cell_slopes(classifier, patch.frontend.finish(levels), weights)
+            slopes, scores = self._prober.gradient(levels, self._target, self._last[rows])
             self._last[rows] = scores.probabilities
             pulls = slopes[:, patch.skip :] * taken * (1 - lost)
             # Rows count for less where the class is settled either way, as there the slopes of
             # the log-odds are steep and change nothing.
-            odds = scores.log_odds[:, self._coi]
+            odds = self._target.log_odds(scores)
             total += np.einsum("n,ntf->tf", np.sqrt(expit(odds) * expit(-odds) + 1e-6), pulls)
         return total
 
@@ -102,10 +103,10 @@ class Trials:
     _pairs = 10
     _spread = 0.1
 
-    def __init__(self, prober: Prober, patch: Patch, coi: int, smooth: Smoother) -> None:
+    def __init__(self, prober: Prober, patch: Patch, target: Target, smooth: Smoother) -> None:
         # Nobody asks for these masks again, so they stay out of the engine's cache.
-        self._prober = Prober(prober.clip, prober.classifier).with_checkpoint(prober.checkpoint)
-        self._patch, self._coi, self._smooth = patch, coi, smooth
+        self._prober = Prober(prober.clip, prober.classifier, checkpoint=prober.checkpoint)
+        self._patch, self._target, self._smooth = patch, target, smooth
         self._random = np.random.RandomState(0)
 
     def direction(self, heights: Floats, step: int) -> Floats:
@@ -120,6 +121,6 @@ class Trials:
             top = np.stack([heights + moves, heights - moves]) > _thresholds(self._pairs, turn)
             lost = top != keeps
             scores = self._prober.probe(self._patch, lost.reshape(-1, *heights.shape), fill)
-            up, down = np.sqrt(scores.probabilities[:, self._coi]).reshape(2, -1)
+            up, down = np.sqrt(self._target.probability(scores)).reshape(2, -1)
             total += np.einsum("n,ntf->tf", up - down, lost[1].astype(np.int8) - lost[0])
         return total

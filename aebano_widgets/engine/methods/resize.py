@@ -28,6 +28,10 @@ def matrix(size: int, grid: int, extent: Extent) -> Any:
 
 def apply(values: Floats, time: Any, frequency: Floats) -> Floats:
     """(time, ..., frequency, channels) through a sparse and a dense matrix."""
+    # Only the rows that are read, so that a piece of a long clip costs no more than a short one.
+    used = slice(time.indices.min(), time.indices.max() + 1)
+    if used.stop - used.start < len(values):
+        values, time = values[used], time[:, used]
     across = frequency @ values
     resized: Floats = time @ across.reshape(len(across), -1)
     return resized.reshape(-1, *across.shape[1:])
