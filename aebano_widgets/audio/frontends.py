@@ -2,9 +2,10 @@
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -30,10 +31,13 @@ def _mel(hz: Floats | float) -> Floats:
     return np.asarray(1127 * np.log1p(hz / 700))
 
 
+def _hz(mel: Floats) -> Floats:
+    return np.asarray(700 * np.expm1(mel / 1127))
+
+
 def _mel_filters(sr: int, n_fft: int, low: float, high: float, bands: int) -> tuple[Floats, Floats]:
     edges = np.linspace(_mel(low), _mel(high), bands + 2)
-    centres_hz = 700 * np.expm1(edges[1:-1] / 1127)
-    return triangles(_mel(np.fft.rfftfreq(n_fft, 1 / sr)), edges), centres_hz
+    return triangles(_mel(np.fft.rfftfreq(n_fft, 1 / sr)), edges), _hz(edges[1:-1])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,32 +223,83 @@ class STFT(_Librosa):
 
 @dataclass(frozen=True, kw_only=True)
 class WaveformGrid(Frontend):
-    """The log-mel on which a waveform model's features are drawn. The model never sees it.
+    """The spectrogram on which a waveform model's features are drawn. The model never sees it.
 
-    It spans 0 to `sr` / 2, and frame i is centred on samples i * hop to (i + 1) * hop.
+    Frame i is centred on samples i * hop to (i + 1) * hop.
     """
 
     samples: int | None
     """What the model takes at a time, or None for the whole clip."""
     hop_length: int
+    n_bands: int = 64
+    scale: str = "mel"
+    fmin: float = 0.0
+    fmax: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n_bands", whole("The grid's bands", self.n_bands, 2, 1024))
+        one_of("scale", self.scale, ["mel", "linear"])
+        if not 0 <= self.fmin < self._top <= self.sr / 2:
+            raise SettingError(
+                f"The grid needs 0 <= fmin < fmax <= {self.sr / 2:g} Hz, half of sr, not "
+                f"{self.fmin!r} and {self.fmax!r}."
+            )
 
     @classmethod
-    def fit(cls, sr: int, samples: int | None) -> "WaveformGrid":
-        """The grid whose hop is near 10 ms and, if one can, divides the model's window."""
-        near = sorted(range(sr // 200, sr // 64 + 1), key=lambda hop: abs(hop - sr / 100))
+    def fit(
+        cls, sr: int, samples: int | None, grid: Mapping[str, Any] | None = None
+    ) -> "WaveformGrid":
+        """The grid that suits the rate, but for what `grid` sets.
+
+        Its hop divides the model's window, if one near `frame_s` can.
+        """
+        # Ultrasound is sampled for calls of a few ms, whose pitch no mel scale suits.
+        ultrasonic = sr > 96_000
+        given: dict[str, Any] = {
+            "frame_s": 0.001 if ultrasonic else max(0.01, 40 / sr),
+            "bands": min(64, max(sr // 100, 40)),
+            "scale": "linear" if ultrasonic else "mel",
+            "fmin": 0.0,
+            "fmax": None,
+        }
+        if not isinstance(grid, Mapping | None):
+            raise SettingError(f"grid must be a dict with some of {list(given)}, not {grid!r}.")
+        for name, value in (grid or {}).items():
+            number = isinstance(value, Real) or (name, value) == ("fmax", None)
+            if one_of("grid setting", name, given) != "scale" and not number:
+                raise SettingError(f"The grid's {name} must be a number, not {value!r}.")
+            given[name] = value.item() if isinstance(value, np.generic) else value
+        wanted = given.pop("frame_s") * sr
+        if not 4 <= wanted <= sr:
+            raise SettingError(f"The grid's frame_s must be from {4 / sr:.2g} to 1 s.")
+        wanted = min(wanted, samples or wanted)
+        hops = range(int(wanted / 2), int(wanted * 100 / 64) + 1)
+        near = sorted(hops, key=lambda hop: abs(hop - wanted))
         hop = next((hop for hop in near if (samples or hop) % hop == 0), near[0])
-        return cls(sr=sr, frames=samples and samples // hop, samples=samples, hop_length=hop)
+        frames, bands = samples and samples // hop, given.pop("bands")
+        return cls(sr=sr, frames=frames, samples=samples, hop_length=hop, n_bands=bands, **given)
+
+    @property
+    def _top(self) -> float:
+        return self.sr / 2 if self.fmax is None else self.fmax
 
     @cached_property
     def analysis(self) -> Analysis:
         hop, length = self.hop_length, 3 * self.hop_length
-        n_fft = max(1 << (length - 1).bit_length(), 512)
-        bands = _mel_filters(self.sr, n_fft, 0, self.sr / 2, 64)
-        return Analysis(hann(length), hop, -hop, n_fft, 1, *bands)
+        if self.scale == "mel":
+            edges = _hz(np.linspace(_mel(self.fmin), _mel(self._top), self.n_bands + 2))
+        else:
+            edges = np.linspace(self.fmin, self._top, self.n_bands + 2)
+        # The narrowest band must hold a bin, however short the frames are.
+        least = max(length, 512, int(self.sr / (edges[2] - edges[0])) + 1)
+        n_fft = 1 << (least - 1).bit_length()
+        hz = np.fft.rfftfreq(n_fft, 1 / self.sr)
+        filters = triangles(_mel(hz), _mel(edges)) if self.scale == "mel" else triangles(hz, edges)
+        return Analysis(hann(length), hop, -hop, n_fft, 1, filters, edges[1:-1])
 
     @property
     def edges_hz(self) -> Floats:
-        return np.concatenate([[0], super().edges_hz[1:-1], [self.sr / 2]])
+        return np.concatenate([[self.fmin], super().edges_hz[1:-1], [self._top]])
 
     def n_frames(self, n_samples: int) -> int:
         # Where the hop does not divide the window, a clip of one window is still one patch.
@@ -273,7 +328,11 @@ def to_json(frontend: Frontend) -> dict[str, Any]:
     """The front end as plain data."""
     if _KINDS.get(type(frontend).__name__) is not type(frontend):
         raise SettingError(f"Only the built-in front ends can be saved, not {frontend!r}.")
-    return {"kind": type(frontend).__name__, **dataclasses.asdict(frontend)}
+    fields = dataclasses.asdict(frontend)
+    if isinstance(frontend, WaveformGrid):
+        # Surveys know a front end by this text, so a grid's defaults stay out of it.
+        fields = {k: v for k, v in fields.items() if v != getattr(WaveformGrid, k, ...)}
+    return {"kind": type(frontend).__name__, **fields}
 
 
 def from_json(data: dict[str, Any]) -> Frontend:

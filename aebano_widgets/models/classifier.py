@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -131,6 +131,7 @@ class Classifier:
         pool: str | None = None,
         activation: Activation = None,
         batched: bool = True,
+        grid: Mapping[str, Any] | None = None,
         background: str | Iterable[str] = (),
         name: str | None = None,
         description: str = "",
@@ -149,7 +150,7 @@ class Classifier:
             raise SettingError(f"window_s must be from 0.02 to 600 s, or None, not {window_s!r}.")
         return cls(
             predict if batched or not callable(predict) else lambda x: [*map(predict, x)],
-            frontend=WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr)),
+            frontend=WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr), grid),
             labels=labels,
             hop_s=hop_s,
             pool=pool,
