@@ -14,10 +14,11 @@ from ..arrays import Floats
 from ..errors import AudioError, SettingError, one_of
 from .frontend import Frontend
 from .frontends import WaveformGrid
-from .recording import Audio, Excerpt, Sound, open_recording
+from .recording import Audio, Excerpt, Recording, Sound, open_recording
 
 MAX_CELLS = 1 << 22
 """The most cells in one patch: over five minutes at 100 frames a second and 128 bands."""
+_LACKING = 0.15
 
 
 def overhang(frontend: Frontend) -> int:
@@ -125,7 +126,9 @@ class Clip:
     ) -> "Clip":
         """A path, a binary file, or an array sampled at `sr`."""
         recording = open_recording(audio, frontend.sr, sr=sr, channel=channel)
-        return cls(recording, frontend, tail=tail, name=recording.name)
+        clip = cls(recording, frontend, tail=tail, name=recording.name)
+        clip.notes = (*recording.notes, *_mismatches(recording, frontend))
+        return clip
 
     def with_sound(self, sound: Sound) -> "Clip":
         """The same windows over other samples."""
@@ -271,3 +274,19 @@ class Clip:
         first = min(math.floor(low_patch + 1e-6), self.n_patches - 1)
         stop = self.n_patches if high >= self.duration else math.ceil(high_patch - 1e-6)
         return range(first, max(first + 1, min(stop, self.n_patches)))
+
+
+def _mismatches(recording: Recording, frontend: Frontend) -> Iterator[str]:
+    """Where the file and the model do not cover the same frequencies."""
+    highest, top = recording.source_sr / 2, frontend.edges_hz[-1]
+    if (empty := (frontend.analysis.centres_hz > highest).mean()) > _LACKING:
+        yield (
+            f"The file has no sound above {highest / 1000:.3g} kHz, but the model listens up to "
+            f"{top / 1000:.3g} kHz: {empty:.0%} of its bands are empty. That can change "
+            "its answer."
+        )
+    if recording.removed > 0.5:
+        yield (
+            f"The model hears nothing above {top / 1000:.3g} kHz, and {recording.removed:.0%} of "
+            "the file's energy lies higher."
+        )

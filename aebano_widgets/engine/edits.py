@@ -33,7 +33,7 @@ class Edits(Protocol):
 def _digest(mask: Mask | Floats) -> bytes | None:
     if not mask.any():
         return None
-    data = np.packbits(mask) if mask.dtype == bool else np.ascontiguousarray(mask)
+    data = np.ascontiguousarray(mask) if mask.dtype != bool else np.packbits(mask.view(np.uint8))
     return hashlib.sha256(data.data).digest()
 
 
@@ -78,17 +78,19 @@ class LevelEdits:
         for at in range(max(nth - 1, 0), min(nth + 3, len(self.patches))):
             own = self.patches[at].frames
             masks = self.masks[rows, own.start - first : own.stop - first]
-            yield self.patches[at], self.targets[at], masks
+            if masks.any():
+                yield self.patches[at], self.targets[at], masks
 
     def _cells(self, clip: Clip, window: Window, rows: list[int]) -> Floats:
         pieces = list(self._pieces(window, rows))
         own = [patch.level for patch, _, _ in pieces if patch.first == window.first]
         levels = np.repeat((own[0] if own else clip.levels(window))[None], len(rows), axis=0)
         for patch, target, masks in pieces:
-            shared = _near(window, patch.frames, 0)
-            into = levels[:, max(patch.frames.start - window.first, 0) :]
-            masks = masks[:, shared]
-            np.copyto(into[:, : masks.shape[1]], target[patch.skip :][shared], where=masks)
+            low = max(patch.frames.start, window.first)
+            count = max(min(patch.frames.stop, window.first + window.frames) - low, 0)
+            where = masks[:, low - patch.frames.start :][:, :count]
+            into = levels[:, low - window.first :][:, :count]
+            np.copyto(into, target[low - patch.first :][:count], where=where)
         return clip.frontend.finish(levels)
 
     def _samples(self, clip: Clip, window: Window, rows: list[int]) -> Floats:
@@ -128,7 +130,7 @@ class LayerEdits:
         return self.alone, self.separation.frames, self.first + near.start, digest
 
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
-        batches = {}
+        batches: dict[Pass, Floats] = {}
         for row in dict.fromkeys(row for row, _ in passes):
             windows = sorted({window for other, window in passes if other == row})
             # Neighbouring windows share one rendering.

@@ -57,6 +57,13 @@ def or_bundled(classifier: Classifier | None) -> Classifier:
     return classifier
 
 
+def meet(classifier: Classifier, clip: Clip) -> None:
+    """A model of whole clips may not know its classes before it has met one."""
+    if not clip.frontend.frames and "unknown" in repr(classifier):
+        first = clip.first_sample(clip.origin)
+        classifier.open(clip.sound.read(first, clip.sound.n_samples), sr=clip.sr)
+
+
 def open_clip(audio: Audio | Clip | None, frontend: Frontend, reading: Reading) -> Clip:
     """The audio, or the demo scene for None, as that front end's clip. No model is needed."""
     if isinstance(audio, Clip):
@@ -89,7 +96,7 @@ class Engine:
         reading = Reading(**split(options, READING)[0])
         self.classifier = or_bundled(classifier)
         self.clip = open_clip(audio, self.classifier.frontend, reading)
-        self.classifier.meet(self.clip)
+        meet(self.classifier, self.clip)
         self.span = self.clip.span(reading.start, reading.end)
         """The patches that are explained unless a request names others."""
         self._own_map = None
@@ -210,8 +217,8 @@ class Engine:
         *,
         checkpoint: Checkpoint = None,
     ) -> Flip | None:
-        """The least sound to remove so that another class wins, or the class `to`; for a detector,
-        so that it crosses 0.5. None if no set of sounds was found that does.
+        """The least sound to remove so that another class wins, or the class `to`; for a
+        detector, so that it crosses 0.5. None if no set of sounds was found that does.
 
         The model confirms it on the samples of `explanation.audio(flip.selection, "perturbed")`.
         """

@@ -65,7 +65,7 @@ def as_features(selection: Any) -> list[Feature]:
 
 
 def by_patch(selection: Any, results: Sequence[PatchResult], first: int) -> dict[int, list[int]]:
-    """The selected ids in the nth of `results`, for each n in order. They begin at patch `first`."""
+    """The selected ids in the nth of `results`, in order. Those begin at patch `first`."""
     chosen: dict[int, list[int]] = {}
     for feature in as_features(selection):
         if isinstance(feature, int):

@@ -30,7 +30,7 @@ def resolve(prober: Prober, request: Request) -> Settings:
         raise SettingError(f"{name}={given[name]!r} does not apply to {method.name}.{hint}")
     for name in given.keys() & {"coi", "rather_than"}:
         given[name] = class_index(prober.classifier.labels, given[name])
-    settings = Settings(**given | {"method": method.name})
+    settings = replace(Settings(**given), method=method.name)
     name = given.get("perturbation") or method.perturbation(prober)
     return replace(settings, perturbation=find_perturbation(name).name)
 

@@ -32,7 +32,8 @@ class Listening:
         ):
             assert self.separation
             masks, first = self.layer_mask(selection)[None], self.patches[0].frames.start
-            return self.separation.render(masks, self.start, self.stop, alone=alone, first=first)[0]
+            rows = self.separation.render(masks, self.start, self.stop, alone=alone, first=first)
+            return np.asarray(rows[0])
         out = np.zeros(self.stop - self.start, np.float32)
         for patch, result, mask in split(selection, self.patches, self.results):
             add_into(out, self.start, *self._of_cells(patch, result, mask[None], alone))

@@ -64,7 +64,7 @@ class Reading:
     tail: str = _option(
         "cover", '"cover" scores what follows the last whole patch, and "drop" leaves it out.'
     )
-    relevance: Any = _option(
+    relevance: Any = _option(  # noqa: RUF009
         None,
         "A map of your own to see, hear and check: (bands, frames), or shaped as Engine.inputs().",
         parse=None,

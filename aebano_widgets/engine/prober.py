@@ -99,7 +99,7 @@ class Prober:
     def score(self, edits: Edits, windows: Sequence[Window]) -> Scores:
         """(versions, windows, classes) scores."""
         raw = self.run(edits, [(row, window) for row in range(len(edits)) for window in windows])
-        return self.classifier.scores(raw.reshape(len(edits), len(windows), -1))
+        return Scores.of(raw.reshape(len(edits), len(windows), -1), self.classifier.link)
 
     def pooled(self, scores: Scores, windows: Sequence[Window]) -> Scores:
         """(..., classes) from (..., windows, classes), by the classifier's pool."""
@@ -129,7 +129,7 @@ class Prober:
             name = repr(perturbation), (seed, draw) if perturbation.random else None
             raw = self.run(LevelEdits(patches, masks, targets, name), passes)
             draws.append(raw.reshape(len(windows), len(masks), -1).swapaxes(0, 1))
-        return pool(self.classifier.scores(np.stack(draws)), None, "mean")
+        return pool(Scores.of(np.stack(draws), self.classifier.link), None, "mean")
 
     def probe(
         self,

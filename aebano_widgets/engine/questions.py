@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -46,10 +47,12 @@ def effect(prober: Prober, e: Explanation, selection: Selection) -> Effect:
         raise SettingError("The selection holds no cell of the explanation.")
     perturbation = find_perturbation(s.perturbation)
     how = perturbation, s.repeats, s.seed
-    mask = e.listening.layer_mask(selection) if e.separation else e.mask(selection).T
+    removed = isinstance(perturbation, Remove)
+    mask = e.listening.layer_mask(selection) if removed else e.mask(selection).T
 
     def scored(patch: int | None, before: Scores, after: Scores) -> Effect:
-        return Effect(patch, *map(float, e.target.changes(before, after)))
+        changes: dict[str, Any] = e.target.changes(before, after)._asdict()
+        return Effect(patch, **{name: value.item() for name, value in changes.items()})
 
     patches = [patch for patch, _, _ in touched]
     windows = [patch.window for patch in patches]
@@ -59,8 +62,11 @@ def effect(prober: Prober, e: Explanation, selection: Selection) -> Effect:
     else:
         # The thesis's methods judge each patch by itself.
         rows = [prober.probe(p, mask[None, ..., e.columns(p), :], *how) for p in patches]
-        arrays = (np.concatenate(both) for both in zip(*map(_arrays, rows), strict=True))
-        after = Scores(*arrays, before.binary)  # type: ignore[call-arg]
+        p, odds = (
+            np.concatenate([vars(row)[name] for row in rows])
+            for name in ("probabilities", "log_odds")
+        )
+        after = replace(before, probabilities=p, log_odds=odds)
     parts = tuple(scored(patch.index, before[n], after[n]) for n, patch in enumerate(patches))
     everywhere = prober.perturbed(e.patches, mask[None], e.windows, *how)[0]
     clip = prober.pooled(everywhere, e.windows)
@@ -73,12 +79,8 @@ def effect(prober: Prober, e: Explanation, selection: Selection) -> Effect:
     return replace(pooled, parts=parts, probabilities=clip.probabilities, curve=curve)
 
 
-def _arrays(scores: Scores) -> tuple[Floats, Floats]:
-    return scores.probabilities, scores.log_odds
-
-
 def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
-    if not (e.findings and e.separation and e.finished):
+    if not (e.findings and e.separation and e.finished and e.perturbation == Remove.name):
         raise SettingError(
             "A flip removes whole sounds, so it needs a finished explanation with "
             'method="sounds" and perturbation="remove".'

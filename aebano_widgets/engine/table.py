@@ -65,7 +65,9 @@ def features(done: Done, frontend: Frontend) -> pd.DataFrame:
             scores = r.npir[i], r.npirp[i], r.p_original, r.p_perturbed[i], r.log_odds_drop[i]
             # A background may lie wholly under an event here.
             box = bounds(
-                frontend, patch.frames.start, cells if cells.any() else r.beneath == feature
+                frontend,
+                patch.frames.start,
+                cells if cells.any() else np.asarray(r.beneath == feature),
             )
             rows.append((patch.index, feature, *scores, *box, cells.mean(), r.silent))
     return pd.DataFrame(rows, columns=COLUMNS)

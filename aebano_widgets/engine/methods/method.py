@@ -43,7 +43,7 @@ class Method(ABC):
 
     @abstractmethod
     def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:
-        """Ever fuller versions of `e`, which has its scores and no features. The last is finished."""
+        """Ever fuller versions of `e`, which has no features yet. The last is finished."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ class PatchMethod(Method):
         mean = relevance = proposal.relevance
         if mean is None:
             spread = zip(rows.values(), proposal.maps.values(), strict=True)
-            mean = sum(drop[own][ids - 1] for own, ids in spread) / np.float64(len(rows))
+            mean = np.asarray(sum(drop[own][ids - 1] for own, ids in spread) / len(rows))
         result = PatchResult(
             index=patch.index,
             k=k,

@@ -48,7 +48,7 @@ class Sounds(Method):
             )
             for only in (False, True)
         )
-        p = target.probability(e.clip_scores)
+        p = float(target.probability(e.clip_scores))
         shares = (p - without + alone - alone.min()) / (2 * max(p, NEUTRAL))
         kinds = ["background" if n <= parts else "event" for n in ids]
         supporting, opposing = ids[shares >= 0.2].tolist(), ids[shares <= -0.2].tolist()

@@ -52,8 +52,12 @@ def scored(prober: Prober, e: Explanation, cut: Cut, progress: float = 1) -> Exp
     sounds = tuple(
         SoundResult(
             cut.kinds[was],
-            *map(float, (cut.shares[was], alone[n], whole.p_perturbed[n], whole.npir[n])),
-            *map(float, (whole.npirp[n], whole.log_odds_drop[n])),
+            float(cut.shares[was]),
+            float(alone[n]),
+            float(whole.p_perturbed[n]),
+            float(whole.npir[n]),
+            float(whole.npirp[n]),
+            float(whole.log_odds_drop[n]),
             *bulk(e.patches, masks[n, 0] if masks[n, 0].any() else masks[n, 1]),
         )
         for n, was in enumerate(order)
