@@ -36,7 +36,7 @@ class Listening:
             return np.asarray(rows[0])
         out = np.zeros(self.stop - self.start, np.float32)
         for patch, result, mask in split(selection, self.patches, self.results):
-            add_into(out, self.start, *self._of_cells(patch, result, mask[None], alone))
+            add_into(out[None], self.start, *self._of_cells(patch, result, mask[None], alone))
         return out
 
     def parts(self, nth: int) -> tuple[int, Floats, Floats]:

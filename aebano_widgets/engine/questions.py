@@ -14,7 +14,7 @@ from ..models.outputs import Scores, pool
 from .edits import LayerEdits
 from .explanation import Explanation
 from .features import Selection
-from .perturbations import find_perturbation
+from .perturbations import Remove, find_perturbation
 from .prober import Prober
 from .results import Effect
 from .sentences import probability
