@@ -23,6 +23,8 @@ TEST_NAMES = ("test", "testing", "eval", "evaluation")
 VALIDATION_NAMES = ("val", "valid", "validation", "dev")
 TRAIN_NAMES = ("train", "training")
 SPLIT_NAMES = (*TRAIN_NAMES, *VALIDATION_NAMES, *TEST_NAMES)
+UNUSED = "unused"
+"""The fold of clips that an official split neither trains nor tests on."""
 
 
 def as_fold(value: object) -> Fold:
@@ -66,6 +68,12 @@ class Item:
         if self.start is None and self.end is None:
             return self.path
         return Segment(self.path, self.start or 0, math.inf if self.end is None else self.end)
+
+
+def clip_name(file: str, item: Item) -> str:
+    """The file's name, with the item's times if it is a segment."""
+    audio = item.audio
+    return str(replace(audio, path=Path(file))) if isinstance(audio, Segment) else file
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,7 +134,7 @@ class Dataset:
         items, unreadable = list(self), dict(self.unreadable)
         for item in other:
             if item.audio not in sounds:
-                name = Path(str(item.audio)).as_posix() if item.name in names else item.name
+                name = clip_name(item.path.as_posix(), item) if item.name in names else item.name
                 items.append(replace(item, name=name))
                 if item.name in other.unreadable:
                     unreadable[name] = other.unreadable[item.name]

@@ -7,7 +7,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -22,7 +22,7 @@ from ...models.classifier import Classifier
 from ...models.zoo.compact import BACKGROUND
 from ...models.zoo.download import cache_folder
 from .. import datasets
-from ..datasets.dataset import Dataset, Folds, listed
+from ..datasets.dataset import UNUSED, Dataset, Folds, listed
 from . import corpus, recipes, splits
 from .checkpoints import Checkpoints
 from .report import PREDICTIONS, Report
@@ -95,6 +95,7 @@ def train(
         seed=seed,
     )
     data = datasets.load(data)
+    data = replace(data, items=tuple(item for item in data if item.fold != UNUSED))
     known = _labels(data)
     labels = [*known, BACKGROUND] if recipe.augment and BACKGROUND not in known else known
     plans = splits.plan(data, test, validation, cross_validate)

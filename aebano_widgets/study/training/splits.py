@@ -122,11 +122,15 @@ def _named(given: Folds | None, folds: list[Fold]) -> list[Fold] | None:
 
 
 def _sources(examples: list[Example]) -> list[int]:
-    """A number for each clip, shared by clips of one recording and by copies of one sound."""
+    """A number for each clip, shared by those of one recording or file, and by copies."""
     first: dict[tuple[str, str], int] = {}
     links = [(index, index) for index in range(len(examples))]
     for index, example in enumerate(examples):
-        keys = {"recording": example.item.recording, "sound": not example.silent and example.digest}
+        keys = {
+            "recording": example.item.recording,
+            "file": str(example.item.path),
+            "sound": not example.silent and example.digest,
+        }
         links += [(index, first.setdefault((k, v), index)) for k, v in keys.items() if v]
     graph = coo_array((np.ones(len(links)), np.transpose(links)))
     return [int(source) for source in connected_components(graph, directed=False)[1]]
