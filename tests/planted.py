@@ -62,7 +62,7 @@ class Counted:
 
 
 def every_feature(explanation):
-    return [(r.index, f + 1) for r in explanation.results for f in range(len(r.npir))]
+    return [(r.index, feature) for r in explanation.results for feature in r.features]
 
 
 def assert_same(a, b):

@@ -309,17 +309,18 @@ class Explanation:
             window_scores=self.window_scores[near],
         )
 
-    def plot(self, kind: str = "all", *, colours: str = "default") -> Figure:
-        """The thesis's figures, beside the top five classes.
+    def plot(self, kind: str = "all", *, colours: str = "default", score: str = "auto") -> Figure:
+        """The features, the picture and the scores, beside the top five classes.
 
         Args:
             kind: "features", "visual", "numerical", "relevance" (a map method's own map), or
-                "all" for the first three under one time axis.
+                "all" for the first three.
             colours: "poster" draws support in red and opposition in blue.
+            score: "npir" colours by nPIR, as the thesis does, in place of `influence`.
         """
-        from ..view import explanation_plot
+        from ..view.plots import plot
 
-        return explanation_plot.plot(self, kind, colours)
+        return plot(self, kind, colours, score)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """One offline page with the view and playback: written to `path`, or else returned."""

@@ -1,6 +1,6 @@
 """An explanation's static figures, with time to the right and low frequencies at the bottom."""
 
-from collections.abc import Sequence
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
 from scipy import ndimage
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats
+from ..engine.explanation import Explanation
+from ..engine.sentences import pitches, times
+from ..engine.target import squash
 from ..errors import one_of
 from .colours import ACCENT, NEUTRAL, SCALES, tint
 from .figure import Plot
@@ -23,158 +26,178 @@ _DETAILED = 16
 _MAX_COLUMNS = 4000
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """What the figures show. Maps are (bands, frames)."""
-
-    title: str
-    spectrogram: Floats
-    feature_map: Ints
-    relevance: Floats
-    times: Floats
-    hz: Floats
-    patches: Sequence[tuple[slice, Floats, bool]]
-    """Each patch's columns, its features' influence, and whether that is in log-odds."""
-    influence: Floats
-    top: Sequence[tuple[str, float, bool]]
-    """Label, probability, and whether it is the class of interest."""
+@dataclass(frozen=True)
+class _Panels:
+    e: Explanation
+    colours: str
+    score: str
 
     @property
     def step(self) -> int:
-        return -(-len(self.times) // _MAX_COLUMNS)
+        return -(-len(self.e.frame_edges_s) // _MAX_COLUMNS)
 
+    @property
+    def detailed(self) -> bool:
+        return len(self.e.patches) <= _DETAILED
 
-def _image(axes: Axes, picture: Picture, values: Any, **style: Any) -> None:
-    extent = (picture.times[0], picture.times[-1], 0, len(picture.hz) - 1)
-    axes.imshow(values, origin="lower", aspect="auto", extent=extent, **style)
+    def features(self, axes: Axes) -> None:
+        e = self.e
+        self._backdrop(axes, "Sounds" if e.findings else "Features map")
+        ids = e.feature_map[:, :: self.step]
+        colours = colormaps["tab20"]((2 * (ids - 1) + (ids - 1) // 10) % 20)
+        colours[..., 3] = 0.55 * (ids > 0)
+        self._image(axes, colours, interpolation="nearest")
+        if e.findings:
+            self._number(axes, slice(0, None), self.step)
+        for patch, _ in e.done if self.detailed and not e.findings else ():
+            self._number(axes, e.columns(patch), 1)
 
+    def visual(self, axes: Axes) -> None:
+        e = self.e
+        self._backdrop(axes, "Visual explanation")
+        if self.score == "npir":
+            self._tint(axes, e.heatmap, "nPIR", 1)
+        else:
+            self._tint(axes, e.influence, "opposes / supports", 1)
+        if e.findings:
+            middles, p = e.curve
+            line = axes.plot(middles, 0.3 * p * e.frontend.bands, ".-", c="white", lw=1.2, ms=4)
+            line[0].set_path_effects([patheffects.withStroke(linewidth=2.6, foreground="black")])
+            axes.set(xlim=e.frame_edges_s[[0, -1]], ylim=(0, e.frontend.bands))
+            axes.set_title(f"Line: the score over time, up to {p.max():.2f}", loc="right", size=8)
 
-def _backdrop(axes: Axes, picture: Picture) -> None:
-    cells = picture.spectrogram[:, :: picture.step]
-    _image(axes, picture, cells, cmap="gray", vmin=cells.min(), vmax=cells.max() + 1e-6)
-    ticks = hz_ticks((picture.hz[1:] + picture.hz[:-1]) / 2, 12)
-    axes.set_yticks([at + 0.5 for at in ticks], list(ticks.values()))
-    axes.set_ylabel("Hz")
-    if len(picture.patches) <= _DETAILED:
-        _outline(axes, picture)
+    def relevance(self, axes: Axes) -> None:
+        self._backdrop(axes, "Relevance")
+        self._tint(axes, self.e.relevance, "relevance", float(np.abs(self.e.relevance).max()) or 1)
 
+    def numerical(self, axes: Axes) -> None:
+        axes.set_title("Numerical explanation", loc="left", size=10)
+        if self.e.findings:
+            return self._ranked(axes)
+        e, edges, bars, heights = self.e, self.e.frame_edges_s, [], []
+        for patch, result in e.done:
+            start, stop = edges[e.columns(patch).start], edges[e.columns(patch).stop]
+            scores = squash(result.log_odds_drop) if result.saturated else result.npir
+            width = (stop - start) / (len(scores) + 0.6)
+            for i, score in enumerate(scores):
+                left, right = start + (i + 0.36) * width, start + (i + 1.24) * width
+                bars.append([(left, 0), (left, score), (right, score), (right, 0)])
+                if width > (edges[-1] - edges[0]) / 70:
+                    axes.text(
+                        (left + right) / 2, -1.03, str(i + 1), size=6.5, ha="center", c="0.35"
+                    )
+            heights += [*(scores if self.score == "npir" else result.influence)]
+            if self.detailed:
+                axes.axvline(start, color="0.85", linewidth=0.8)
+            if result.saturated:
+                axes.text(start, 1.03, " *", va="top")
+        colours = tint(heights, self.colours)
+        axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
+        axes.axhline(0, color="0.4", linewidth=0.6)
+        unit = "nPIR (* log-odds)" if any(result.saturated for result in e.results) else "nPIR"
+        axes.set(xlim=edges[[0, -1]], ylim=(-1.08, 1.08), ylabel=unit)
 
-def _outline(axes: Axes, picture: Picture) -> None:
-    ids, t = picture.feature_map, picture.times
-    band, frame = np.nonzero(ids[:, 1:] != ids[:, :-1])
-    upright = np.stack([t[frame + 1], band, t[frame + 1], band + 1], -1)
-    band, frame = np.nonzero(ids[1:] != ids[:-1])
-    level = np.stack([t[frame], band + 1, t[frame + 1], band + 1], -1)
-    segments = np.concatenate([upright, level]).reshape(-1, 2, 2)
-    axes.add_collection(LineCollection(list(segments), colors="white", linewidths=0.4, alpha=0.6))
-    for columns, _, _ in picture.patches[1:]:
-        axes.axvline(t[columns.start], color="white", linewidth=1.2)
+    def top(self, axes: Axes) -> None:
+        e, p = self.e, self.e.clip_probabilities
+        for row, c in enumerate(np.argsort(-p)[:5]):
+            weight = "bold" if c == e.coi else "normal"
+            axes.barh(row + 0.3, p[c], height=0.25, color=ACCENT if c == e.coi else NEUTRAL)
+            axes.text(0, row, shorten(e.labels[c]), size=8.5, va="center", weight=weight)
+            axes.text(p[c] + 0.03, row + 0.32, f"{p[c]:.2f}", size=7.5, va="center", color="0.3")
+        axes.set(xlim=(0, 1.2), ylim=(4.7, -0.4))
+        axes.set_title("Top classes", loc="left", size=10)
+        axes.set_axis_off()
 
+    def _ranked(self, axes: Axes) -> None:
+        assert self.e.findings
+        sounds = self.e.findings.sounds
+        shares = np.array([sound.share for sound in sounds])
+        axes.barh(range(len(sounds)), shares, 0.7, color=tint(shares.clip(-1, 1), self.colours))
+        for row, s in enumerate(sounds):
+            text = (
+                f"{pitches(s.low_hz, s.high_hz)} at {times(s.start_s, s.end_s)}: "
+                f"{s.p_without:.2f} without it, {s.p_alone:.2f} alone"
+            )
+            axes.text(max(s.share, 0) + 0.01, row, text, size=7.5, va="center", color="0.25")
+        axes.set_yticks(range(len(sounds)), [f"{n} {s.kind}" for n, s in enumerate(sounds, 1)])
+        axes.axvline(0, color="0.4", linewidth=0.6)
+        axes.set(xlim=(min(shares.min(), 0) - 0.05, max(shares.max(), 1) + 0.8))
+        axes.set(ylim=(len(sounds) - 0.4, -0.6), xlabel="Share of the score")
 
-def _tint(axes: Axes, picture: Picture, values: Floats, scale: str, label: str, top: float) -> None:
-    shares = values[:, :: picture.step] / top
-    overlay = np.dstack([tint(shares, scale), 0.7 * np.abs(shares) ** 0.3])
-    _image(axes, picture, overlay, interpolation="nearest")
-    ramp = ListedColormap(tint(np.linspace(-1, 1, 255), scale))
-    legend = ScalarMappable(Normalize(-top, top), ramp)
-    bar = axes.inset_axes((1.01, 0, 0.015, 1))
-    axes.figure.colorbar(legend, cax=bar, label=label)
+    def _image(self, axes: Axes, values: Any, **style: Any) -> None:
+        extent = (*self.e.frame_edges_s[[0, -1]], 0, self.e.frontend.bands)
+        axes.imshow(values, origin="lower", aspect="auto", extent=extent, **style)
 
+    def _backdrop(self, axes: Axes, title: str) -> None:
+        e = self.e
+        cells, hz, ids, t = (
+            e.spectrogram[:, :: self.step],
+            e.frontend.edges_hz,
+            e.feature_map,
+            e.frame_edges_s,
+        )
+        self._image(axes, cells, cmap="gray", vmin=cells.min(), vmax=cells.max() + 1e-6)
+        ticks = hz_ticks((hz[1:] + hz[:-1]) / 2, 12)
+        axes.set_yticks([at + 0.5 for at in ticks], list(ticks.values()))
+        axes.set_ylabel("Hz")
+        axes.set_title(title, loc="left", size=10)
+        # The levels of a map would draw as marbling.
+        levels = not e.findings and e.relevance is not e.heatmap and title != "Features map"
+        if not self.detailed or levels:
+            return
+        band, frame = np.nonzero(ids[:, 1:] != ids[:, :-1])
+        upright = np.stack([t[frame + 1], band, t[frame + 1], band + 1], -1)
+        band, frame = np.nonzero(ids[1:] != ids[:-1])
+        level = np.stack([t[frame], band + 1, t[frame + 1], band + 1], -1)
+        segments = list(np.concatenate([upright, level]).reshape(-1, 2, 2))
+        axes.add_collection(LineCollection(segments, colors="white", linewidths=0.4, alpha=0.6))
+        for patch in () if e.findings else e.patches[1:]:
+            axes.axvline(t[e.columns(patch).start], color="white", linewidth=1.2)
 
-def _unit(picture: Picture) -> str:
-    return "nPIR (* log-odds)" if any(log_odds for *_, log_odds in picture.patches) else "nPIR"
+    def _tint(self, axes: Axes, values: Floats, label: str, top: float) -> None:
+        shares = values[:, :: self.step] / top
+        overlay = np.dstack([tint(shares, self.colours), 0.7 * np.abs(shares) ** 0.4])
+        self._image(axes, overlay, interpolation="nearest")
+        ramp = ListedColormap(tint(np.linspace(-1, 1, 255), self.colours))
+        bar = axes.inset_axes((1.01, 0, 0.015, 1))
+        axes.figure.colorbar(ScalarMappable(Normalize(-top, top), ramp), cax=bar, label=label)
 
-
-def _features(axes: Axes, picture: Picture, scale: str) -> None:
-    _backdrop(axes, picture)
-    ids = picture.feature_map[:, :: picture.step]
-    colours = colormaps["tab20"]((2 * (ids - 1) + (ids - 1) // 10) % 20)
-    colours[..., 3] = 0.55 * (ids > 0)
-    _image(axes, picture, colours, interpolation="nearest")
-    halo = [patheffects.withStroke(linewidth=1.8, foreground="black")]
-    for columns, scores, _ in picture.patches if len(picture.patches) <= _DETAILED else ():
-        for feature in range(1, len(scores) + 1):
-            inside = np.pad(picture.feature_map[:, columns] == feature, 1)
+    def _number(self, axes: Axes, columns: slice, step: int) -> None:
+        ids = self.e.feature_map[:, columns][:, ::step]
+        halo = [patheffects.withStroke(linewidth=1.8, foreground="black")]
+        for feature in np.unique(ids[ids > 0]):
             # The deepest cell, as the centre of a scattered feature may lie outside it.
-            depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(inside), 1)
+            depth = ndimage.distance_transform_edt(np.pad(ids == feature, 1))
+            depth = ndimage.gaussian_filter(depth, 1)
             deepest = np.argwhere(depth >= depth.max() - 1e-6)
             band, frame = deepest[len(deepest) // 2] - 1
-            time = picture.times[columns.start + frame : columns.start + frame + 2].mean()
+            time = self.e.frame_edges_s[columns.start + frame * step :][:2].mean()
             style: dict[str, Any] = {"ha": "center", "va": "center", "path_effects": halo}
             axes.text(time, band + 0.5, str(feature), color="white", size=7, clip_on=True, **style)
-    axes.set_title("Features map", loc="left", size=10)
 
 
-def _visual(axes: Axes, picture: Picture, scale: str) -> None:
-    _backdrop(axes, picture)
-    _tint(axes, picture, picture.influence, scale, _unit(picture), 1)
-    for columns, _, log_odds in picture.patches:
-        if log_odds:
-            axes.text(picture.times[columns.start], len(picture.hz) - 2, " *", c="white", va="top")
-    axes.set_title("Visual explanation", loc="left", size=10)
-
-
-def _relevance(axes: Axes, picture: Picture, scale: str) -> None:
-    _backdrop(axes, picture)
-    top = float(np.abs(picture.relevance).max()) or 1.0
-    _tint(axes, picture, picture.relevance, scale, "relevance", top)
-    axes.set_title("Relevance", loc="left", size=10)
-
-
-def _numerical(axes: Axes, picture: Picture, scale: str) -> None:
-    bars, heights = [], []
-    for columns, scores, log_odds in picture.patches:
-        start, stop = picture.times[columns.start], picture.times[columns.stop]
-        width = (stop - start) / (len(scores) + 0.6)
-        for i, score in enumerate(scores):
-            left, right = start + (i + 0.36) * width, start + (i + 1.24) * width
-            bars.append([(left, 0), (left, score), (right, score), (right, 0)])
-            heights.append(score)
-            if width > (picture.times[-1] - picture.times[0]) / 70:
-                axes.text((left + right) / 2, -1.03, str(i + 1), size=6.5, ha="center", c="0.35")
-        if len(picture.patches) <= _DETAILED:
-            axes.axvline(start, color="0.85", linewidth=0.8)
-        if log_odds:
-            axes.text(start, 1.03, " *", va="top")
-    colours = tint(np.sign(heights), scale)
-    axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
-    axes.axhline(0, color="0.4", linewidth=0.6)
-    axes.set(xlim=picture.times[[0, -1]], ylim=(-1.08, 1.08), ylabel=_unit(picture))
-    axes.set_title("Numerical explanation", loc="left", size=10)
-
-
-def _top(axes: Axes, picture: Picture) -> None:
-    for row, (label, p, chosen) in enumerate(picture.top):
-        text = shorten(label)
-        axes.barh(row + 0.3, p, height=0.25, color=ACCENT if chosen else NEUTRAL)
-        axes.text(0, row, text, size=8.5, va="center", weight="bold" if chosen else "normal")
-        axes.text(p + 0.03, row + 0.32, f"{p:.2f}", size=7.5, va="center", color="0.3")
-    axes.set(xlim=(0, 1.2), ylim=(4.7, -0.4))
-    axes.set_title("Top classes", loc="left", size=10)
-    axes.set_axis_off()
-
-
-_PANELS = {
-    "features": _features,
-    "visual": _visual,
-    "numerical": _numerical,
-    "relevance": _relevance,
-}
-
-
-def plot(picture: Picture, kind: str, colours: str) -> Plot:
+def plot(e: Explanation, kind: str, colours: str, score: str) -> Plot:
     """One panel, or for "all" the thesis's three, beside the top classes."""
-    one_of("kind of plot", kind, ["all", *_PANELS])
-    one_of("colours", colours, SCALES)
-    kinds = ["features", "visual", "numerical"] if kind == "all" else [kind]
-    figure = Plot(11, 0.9 + 2.2 * len(kinds))
+    kinds = ["features", "visual", "numerical"]
+    kinds = kinds if one_of("kind of plot", kind, ["all", *kinds, "relevance"]) == "all" else [kind]
+    draw = _Panels(e, one_of("colours", colours, SCALES), one_of("score", score, ["auto", "npir"]))
+    figure = Plot(11, 1.1 + 2.2 * len(kinds))
     grid = figure.add_gridspec(len(kinds), 2, width_ratios=(5, 1))
-    panels: list[Axes] = []
+    timed: list[Axes] = []
     for row, name in enumerate(kinds):
-        panels.append(figure.add_subplot(grid[row, 0], sharex=panels[0] if panels else None))
-        _PANELS[name](panels[-1], picture, colours)
-        panels[-1].tick_params(labelsize=8.5, labelbottom=row == len(kinds) - 1)
-    panels[-1].set_xlabel("Seconds")
-    _top(figure.add_subplot(grid[0, 1]), picture)
-    figure.suptitle(picture.title, size=11)
+        over_time = not (e.findings and name == "numerical")
+        axes = figure.add_subplot(grid[row, 0], sharex=timed[0] if timed and over_time else None)
+        getattr(draw, name)(axes)
+        axes.tick_params(labelsize=8.5, labelbottom=not over_time)
+        timed += [axes] if over_time else []
+    for axes in timed[-1:]:
+        axes.tick_params(labelbottom=True)
+        axes.set_xlabel("Seconds")
+    draw.top(figure.add_subplot(grid[0, 1]))
+    subject = f"{e.label} rather than {e.rival}" if e.rival else e.label
+    figure.suptitle(
+        f"{subject} in {e.name}, {times(*e.frame_edges_s[[0, -1]])}: {e.method}, "
+        f"{e.perturbation}, mean nPIRP {e.mean_npirp:.2f}\n{textwrap.fill(e.headline, 130)}",
+        size=10,
+    )
     return figure

@@ -83,11 +83,12 @@ def test_real_clips_run_with_both_classifiers(ready_made, yamnet, esc10_clips, s
     urban = sorted((shared / "urbansound8k-sample").rglob("*.wav"))
     assert len(urban) == 10
     for path in [*esc10_clips.values(), *urban]:
-        e = aw.explain(path, max_features=4)
+        e = aw.explain(path, method="spectrogram", max_features=4)
         assert np.abs(e.heatmap).max() <= 1
         assert e.feature_map.min() == 1
         assert path in urban or esc10_clips[e.label] == path
-    e = aw.explain(esc10_clips["rooster"], ready_made, coi=yamnet.labels.index("Chicken, rooster"))
+    rooster = yamnet.labels.index("Chicken, rooster")
+    e = aw.explain(esc10_clips["rooster"], ready_made, method="spectrogram", coi=rooster)
     assert e.probabilities.shape == (6, 521)
     assert e.heatmap.max() > 0.5
-    assert e.perturbation == aw.explain().perturbation == "mute"
+    assert e.perturbation == aw.explain(k=2).perturbation == "mute"

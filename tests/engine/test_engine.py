@@ -13,11 +13,13 @@ import aebano_widgets as aw
 
 METHODS = ["single_patch", "frequency_bands", "time_bands", "spectrogram"]
 CLASSIFIER = Counted().classifier()
+WITNESSES = 2
+"""The passes that tell whether a function has changed."""
 
 requests = st.fixed_dictionaries(
     {
         "method": st.sampled_from(METHODS),
-        "perturbation": st.sampled_from(["mute", "flatten", "noise"]),
+        "perturbation": st.sampled_from(["remove", "mute", "flatten", "noise"]),
         "max_features": st.integers(2, 12),
         "coi": st.integers(0, 3),
         "seed": st.integers(0, 1),
@@ -65,12 +67,12 @@ def test_another_class_or_fewer_features_make_no_model_call(method):
     model.rows = 0
     first = engine.explain(method=method, perturbation="mute")
     # Features that two values of k share are scored once.
-    assert 5 * 25 < model.rows <= 5 * 55
+    assert 5 * 25 < model.rows <= 5 * 55 + 2 * WITNESSES
     model.rows = 0
     other = engine.explain(method=method, perturbation="mute", coi=(first.coi + 1) % 4)
     engine.explain(method=method, perturbation="mute", max_features=4)
     engine.explain(method=method, perturbation="mute", k={2: 3})
-    assert model.rows == 0
+    assert model.rows == 3 * WITNESSES
     assert not np.array_equal(first.heatmap, other.heatmap)
 
 
@@ -90,7 +92,7 @@ def test_the_widest_spread_wins_unless_k_is_pinned():
 
 def test_a_tie_goes_to_the_smaller_k():
     deaf = planted.listener(lambda x: np.tile([0.3, 0.7], (len(x), 1)))
-    (result,) = aw.explain(hiss(15_600), deaf, sr=SR).results
+    (result,) = aw.explain(hiss(15_600), deaf, sr=SR, method="spectrogram").results
     assert (result.k, list(result.npir), list(result.npirp)) == (2, [0, 0], [0, 0])
 
 
@@ -115,13 +117,13 @@ def test_digital_silence_is_one_feature_that_costs_no_call_and_is_left_out_of_me
         engine.predict()
         model.rows = 0
         e = engine.explain(method="frequency_bands", perturbation=perturbation)
-        assert model.rows == 0
+        assert model.rows == 2 * WITNESSES
         assert [r.silent for r in e.results] == [False, True]
         assert list(e.results[1].npir) == [0]
         assert e.mean_npirp == pytest.approx(e.results[0].npirp.mean())
         assert "Patch 1 is digital silence" in e.notes[0]
-    assert aw.explain(hiss(15_600, level=1e-5), CLASSIFIER, sr=SR).results[0].quiet
-    assert not aw.explain(hiss(15_600), CLASSIFIER, sr=SR).results[0].quiet
+    assert aw.explain(hiss(15_600, level=1e-5), CLASSIFIER, sr=SR, k=2).results[0].quiet
+    assert not aw.explain(hiss(15_600), CLASSIFIER, sr=SR, k=2).results[0].quiet
 
 
 def test_the_default_class_is_not_background():
@@ -187,7 +189,7 @@ def test_a_job_can_be_abandoned_and_keeps_its_work():
         job.finish()
     model.rows = 0
     engine.explain(method="time_bands")
-    assert model.rows == 2 * 54
+    assert model.rows == 2 * 54 + 2 * WITNESSES
 
 
 @pytest.mark.parametrize(
@@ -197,7 +199,7 @@ def test_a_job_can_be_abandoned_and_keeps_its_work():
         ({"coi": 4}, "0 to 3"),
         ({"method": "time_band"}, "Did you mean 'time_bands'"),
         ({"method": 4}, "Unknown method"),
-        ({"method": "cam"}, "Keras"),
+        ({"method": "cam"}, "layers"),
         ({"layer": "conv"}, "layer="),
         ({"perturbation": "blur"}, "Unknown perturbation"),
         ({"max_features": 1}, "2 to 32"),
@@ -205,6 +207,10 @@ def test_a_job_can_be_abandoned_and_keeps_its_work():
         ({"max_features": 2.5}, "whole number"),
         ({"k": 0}, "k must"),
         ({"k": {2: 3}}, "patch in k.*0 to 1"),
+        ({"k": {1: 3}, "method": "sounds"}, "does not apply to sounds"),
+        ({"coi": "dog", "rather_than": 0}, "another class"),
+        ({"method": "map"}, "relevance="),
+        ({"relevance": np.ones((3, 3))}, r"\(64, 98\)"),
         ({"repeats": 0}, "repeats"),
         ({"seed": -1}, "seed"),
         ({"tail": "pad"}, "Unknown tail"),
@@ -221,11 +227,11 @@ def test_bad_options_name_the_cause(options, cause):
 def test_only_slow_work_shows_a_progress_bar(monkeypatch, capsys):
     engine = aw.Engine(hiss(40_000), CLASSIFIER, sr=SR)
     quick = engine.explain(k=2)
-    monkeypatch.setattr("aebano_widgets.engine.progress._PATIENCE_S", 0)
+    monkeypatch.setattr("aebano_widgets.engine.job._PATIENCE_S", 0)
     engine.explain(k=2, progress=False)
     assert not capsys.readouterr().err
     assert_same(engine.explain(k=2), quick)
-    assert "1/3" in capsys.readouterr().err
+    assert "Explaining" in capsys.readouterr().err
 
 
 def test_a_misspelt_option_or_a_bare_model_is_an_error():

@@ -76,7 +76,7 @@ def test_a_whole_window_step_is_redone_after_perturbing():
 def test_muted_audio_analysed_again_is_what_was_scored(esc10_clips):
     inside, outside = [], []
     for path in esc10_clips.values():
-        e = aw.explain(path, perturbation="mute")
+        e = aw.explain(path, method="spectrogram", perturbation="mute")
         for feature in [f for f in every_feature(e) if f[0] == 0]:
             heard = e.frontend.spectrogram(e.audio([feature], "perturbed")[:15_600])
             gap = np.abs(heard - e.perturbed_spectrogram([feature])[:, :96]) * 20 / np.log(10)
@@ -94,6 +94,7 @@ def test_muted_audio_analysed_again_is_what_was_scored(esc10_clips):
         ([(0, 1)], "only", "from 1 to 3"),
         ([(1, 5)], "only", "feature of patch 1"),
         ((1, 2), "only", "pairs"),
+        ("ab", "only", "pairs"),
         (np.ones((3, 3), bool), "only", "bands, frames"),
         ([(1, 1)], "alone", "Unknown mode"),
     ],
@@ -157,3 +158,24 @@ def test_format_1_opens():
     assert list(e.to_frame().npir > 0) == [True, True, False, False]
     assert e.spectrogram.shape == (64, 96)
     np.testing.assert_allclose(e.audio(every_feature(e)), planted.burst(6000), atol=1e-6)
+
+
+def test_format_2_opens():
+    e = aw.Explanation.load(Path(__file__).parents[1] / "fixtures/explanation-2.npz")
+    assert (e.label, e.method, e.perturbation, e.supporting) == ("burst", "sounds", "remove", [1])
+    assert e.sounds.kind[1] == "event"
+    np.testing.assert_allclose(e.audio(e.sounds.index), planted.burst(6000), atol=1e-6)
+    heard = planted.listener().predict(e.audio([1], "perturbed"), SR)["burst"]
+    assert e.sounds.p_without[1] == pytest.approx(heard, rel=1e-4)
+
+
+def test_any_damaged_byte_is_a_clear_error_or_no_harm(e, tmp_path):
+    e.save(path := tmp_path / "x.npz")
+    whole = path.read_bytes()
+    for at in [*range(0, 60, 2), *range(len(whole) - 200, len(whole), 3)]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x5A]) + whole[at + 1 :])
+        try:
+            loaded = aw.Explanation.load(path)
+        except aw.AebanoError as error:
+            loaded = error
+        assert "damaged" in str(loaded) or np.array_equal(loaded.heatmap, e.heatmap)

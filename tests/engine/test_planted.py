@@ -25,7 +25,7 @@ def hears_a_band(x):
 
 def waveform(predict, window_s=0.96, **options):
     return aw.Classifier.from_waveform(
-        predict, sr=SR, window_s=window_s, labels=["burst"], **options
+        predict, sr=SR, window_s=window_s, labels=["other", "burst"], **options
     )
 
 
@@ -108,7 +108,7 @@ def test_flatten_exposes_a_model_that_relies_on_silence():
         for name in ("mute", "flatten")
     )
     assert not muted.heatmap.any()
-    assert "scores 0.93 for burst, which is 100% of its score" in muted.notes[-1]
+    assert "scores 0.93 for “burst”, which is 100% of its score" in muted.notes[-1]
     assert flattened.heatmap[planted.cells()].min() > 0.5
     assert not flattened.heatmap[:, 48:].any()
     filled = flattened.audio(flattened.heatmap > 0, "perturbed")[2400:4600]
@@ -177,3 +177,56 @@ def test_a_saturated_model_does_not_look_indifferent(as_logits):
     assert e.results[0].log_odds_drop.max() == pytest.approx(3 * np.log(10**1.5), rel=0.1)
     assert e.influence[planted.cells()].min() > 0.8
     assert not e.influence[:30].any()
+
+
+@pytest.mark.parametrize("offset", [0, 0.03])
+def test_a_recorders_offset_is_not_perturbed(offset):
+    loud = waveform(lambda x: np.log(x.std(axis=1) + 1e-6) + 3, 1.0, activation="sigmoid")
+    y = 0.01 * np.sin(np.arange(SR) / 3) + offset
+    e = aw.explain(y, loud, sr=SR, method="time_bands", k=4, coi="burst", perturbation="mute")
+    np.testing.assert_allclose(e.results[0].log_odds_drop, -np.log(0.75) / 2, atol=0.015)
+
+
+@pytest.mark.parametrize("method", ["sounds", "frequency_bands", "consensus"])
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_change_among_negligible_probabilities_counts_for_nothing(method, rounded):
+    def unlikely(x):
+        p = sigmoid(4 * x[:, FRAMES, BANDS].mean((1, 2), dtype=np.float64) - 21)
+        return 1 - (1 - p).astype(np.float32) if rounded else p
+
+    e = aw.explain(burst(), planted.listener(unlikely), sr=SR, method=method, coi=1)
+    assert 0 < e.clip_probabilities[1] < 1e-3
+    assert not e.to_frame().log_odds_drop.any()
+    assert np.abs(e.influence).max() < 0.01
+    assert not e.supporting
+
+
+def test_the_headline_names_silence_where_that_is_most_of_the_score():
+    def sneeze(x):
+        return sigmoid(
+            np.where(np.ptp(x, axis=(1, 2)) == 0, 4, x[:, FRAMES, BANDS].mean((1, 2)) - 3)
+        )
+
+    y = np.concatenate([burst(15_000), np.zeros(60_000, np.float32)])
+    e = aw.explain(y, planted.listener(sneeze), sr=SR, method="frequency_bands", coi=1)
+    assert e.supporting
+    assert e.headline.startswith("Digital silence")
+
+
+@pytest.mark.parametrize("method", ["sounds", "spectrogram", "frequency_bands"])
+def test_frames_that_the_model_never_sees_are_not_painted(method):
+    whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
+    classifier = planted.listener(frontend=whole, prepare=[aw.steps.Pad(40)])
+    e = aw.explain(np.tile(burst(), 2), classifier, sr=SR, method=method, coi="burst")
+    assert e.influence[planted.cells(e.influence.shape)].mean() > 0.2
+    assert not e.influence[:, 40:].any()
+
+
+@pytest.mark.parametrize("method", ["sounds", "time_bands"])
+def test_the_headline_says_what_where_and_how_much(method):
+    y = np.concatenate([np.zeros(3748 * 15_360, np.float32), burst()])
+    e = aw.explain(y, planted.listener(), sr=SR, method=method, coi=0, start=3748 * 0.96)
+    assert e.headline.startswith("“burst” ")
+    assert " at 59:58." in e.headline
+    falls_to = e.findings.p_without if e.findings else e.results[0].p_perturbed.min()
+    assert f"{falls_to:.2f}" in e.headline

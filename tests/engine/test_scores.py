@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aebano_widgets.engine.scores import npir, npirp
+from aebano_widgets.engine.target import npir, npirp
 
 
 @pytest.mark.parametrize(

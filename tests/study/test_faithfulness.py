@@ -26,7 +26,7 @@ def test_matches_the_definition_written_out():
     e = with_map(aw.explain(burst(), classifier, sr=SR, method="time_bands", coi=2), relevance.T)
     model.rows = 0
     result = aw.faithfulness(e, classifier)
-    assert model.rows <= 166 + 1  # The lone original is padded to a batch of two.
+    assert model.rows <= 166 + 7 * 54 + 1  # The lone original is padded to a batch of two.
 
     x = e.spectrogram.T
     for name, values in (("map", relevance), ("loudest", x)):
@@ -92,7 +92,7 @@ def test_refuses_what_is_not_a_finished_explanation(bands):
     with pytest.raises(aw.AebanoError, match=r"Expected an aw\.Explanation"):
         aw.faithfulness(bands.relevance, listener())
     with pytest.raises(aw.AebanoError, match="not finished"):
-        aw.faithfulness(replace(bands, results=()), listener())
+        aw.faithfulness(replace(bands, results=(), progress=0), listener())
 
 
 def test_a_checkpoint_abandons_it_between_batches():

@@ -11,7 +11,7 @@ import aebano_widgets as aw
 @pytest.fixture(scope="module")
 def e():
     classifier = planted.listener(labels=[r"$\nonsense{$", "other"])
-    return aw.explain(planted.burst(), classifier, sr=planted.SR, coi=0)
+    return aw.explain(planted.burst(), classifier, sr=planted.SR, coi=0, method="spectrogram")
 
 
 def test_the_three_figures_are_titled_with_the_label_as_text(e):
