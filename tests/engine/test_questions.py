@@ -46,7 +46,7 @@ def around(e, name):
 @pytest.mark.parametrize("activation", ["softmax", "sigmoid"])
 def test_evidence_that_two_classes_share_drops_out_of_their_contrast(activation, method):
     engine = aw.Engine(scene(), pets(activation), sr=SR)
-    k = 9 if method == "time_bands" else None
+    k = 3 if method == "time_bands" else None
     plain = engine.explain(method=method, coi="dog", k=k)
     e = engine.explain(method=method, coi="dog", rather_than="cat", k=k)
     assert plain.influence[around(e, "shared")].mean() > 0.2

@@ -61,7 +61,7 @@ def whole_clip(kind):
 @pytest.mark.parametrize("method", ["sounds", "frequency_bands"])
 def test_a_model_of_whole_clips_is_given_only_the_range(kind, method, tmp_path):
     y, classifier = hiss(12 * SR) * np.linspace(0.1, 9, 12 * SR, dtype=np.float32), whole_clip(kind)
-    cut, options = y[8 * SR : 10 * SR], {"method": method, "coi": 1}
+    cut, options = y[8 * SR : 10 * SR], {"method": method, "coi": 1, "perturbation": "remove"}
     engine = aw.Engine(y, classifier, sr=SR)
     e = aw.explain(y, classifier, sr=SR, start=8, end=10, **options)
     again = engine.explain(start=8, end=10, **options)
@@ -70,7 +70,7 @@ def test_a_model_of_whole_clips_is_given_only_the_range(kind, method, tmp_path):
     assert e.frame_edges_s[[0, -1]] == pytest.approx([8, 10], abs=0.04)
     np.testing.assert_allclose(e.audio(planted.every_feature(e)), cut, atol=1e-6)
     heard = classifier.predict(e.audio([(0, 1)], "perturbed"), SR).iloc[1]
-    assert engine.effect(e, [(0, 1)]).p_perturbed == pytest.approx(heard, rel=0.05)
+    assert engine.effect(e, [(0, 1)]).p_perturbed == pytest.approx(heard, rel=1e-4)
     e.save(tmp_path / "part.npz")
     np.testing.assert_array_equal(aw.Explanation.load(tmp_path / "part.npz").excerpt.samples, cut)
 
