@@ -150,7 +150,7 @@ def test_fsd50k_needs_a_choice_among_its_labels(tmp_path):
     assert aw.datasets.load(dev, multi_label="joined").labels == ["Bell", "Dog,Animal"]
 
 
-@pytest.mark.parametrize("cell", ["dog;cat", "dog|cat", "['dog', 'cat']", "dog, hen", "dog\nhen"])
+@pytest.mark.parametrize("cell", ["dog;cat", "dog|cat", "['dog', 'cat']", "dog, hen"])
 def test_other_lists_of_labels_are_noticed(table, cell):
     text = f'path,label\na/1.wav,"{cell}"\nb/2.wav,hen\n'
     with pytest.raises(aw.AebanoError, match="several labels"):

@@ -285,7 +285,7 @@ def _labels(entries: Entries, table: str, multi_label: str | None) -> dict[int, 
 
 
 def _listed(cell: str) -> list[str]:
-    parts = re.split(r"[,;|\n]", cell)
+    parts = re.split(r"[,;|]", cell)
     if cell.startswith("[") and cell.endswith("]"):
         parts = [part.strip(" []'\"") for part in parts]
     return [part.strip() for part in parts if part.strip()]
@@ -331,7 +331,7 @@ def _refuse_repeats(items: Iterable[tuple[int, Item]], table: str) -> None:
                 "Keep one: a clip has one label and one fold."
             )
         label = item.label or ""
-        loosely = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+        loosely = " ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         first, spelling = spellings.setdefault(loosely, (line, label))
         if spelling != label:
             raise DataError(
