@@ -1,12 +1,14 @@
-"""Feature maps, which are (new frames, bands) ids from 1, and selections of their cells."""
+"""Feature maps, which are (new frames, bands) ids from 1, and cells chosen or ranked."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
-from ..arrays import Ints, Mask
+from ..arrays import Floats, Ints, Mask, frozen
 from ..audio.clip import Patch
 from ..errors import SettingError, whole
 from .results import PatchResult
@@ -100,3 +102,24 @@ def split(
         Selected(patches[nth], results[nth], np.isin(results[nth].feature_map, features))
         for nth, features in by_patch(selection, results, patches[0].index).items()
     ]
+
+
+@lru_cache(maxsize=8)
+def smooth_field(shape: tuple[int, ...], *seed: int) -> Floats:
+    """A fixed random map with blobs about ten cells wide."""
+    # RandomState, as NumPy promises never to change its streams.
+    field: Floats = gaussian_filter(np.random.RandomState(seed).standard_normal(shape), 3)
+    return frozen(field)
+
+
+def ranks(relevance: Floats) -> Floats:
+    """Each cell's place, from near 0 for the most relevant to near 1 for the least, so that
+    `ranks < share` is the top share of the cells.
+
+    A smooth field breaks ties. Index order would favour early frames, and white noise would
+    speckle the patch, which upsets a model more than losing the cells does.
+    """
+    order = np.lexsort((smooth_field(relevance.shape, 0).ravel(), -relevance.ravel()))
+    places = np.empty(relevance.size)
+    places[order] = (np.arange(relevance.size) + 0.5) / relevance.size
+    return places.reshape(relevance.shape)

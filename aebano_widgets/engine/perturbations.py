@@ -1,19 +1,28 @@
-"""What a feature's cells become. To add a perturbation, write a class and list it below."""
+"""What a feature's cells become, and by default. To add a perturbation, write and list a class."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ..arrays import Floats
-from ..audio.clip import Patch
+from ..arrays import Floats, Mask
+from ..audio import signals
+from ..audio.clip import Clip, Patch
+from ..audio.recording import Excerpt
 from ..audio.separation import LOWERED_DB
 from ..errors import one_of
+from ..models.classifier import Classifier
+from .edits import LevelEdits
 
 MEMORY = 32
 """How many earlier patches a perturbation may look at."""
+# Models that normalise score under 0.1 in `_ignores_muting`, and others over 0.4.
+_DEAF_BELOW = 0.2
+_ROUNDING = 1e-3
+_chosen: WeakKeyDictionary[Classifier, tuple[object, str]] = WeakKeyDictionary()
 
 
 class Fill(Protocol):
@@ -138,3 +147,50 @@ def is_quiet(patch: Patch) -> bool:
     frontend, loudest = patch.frontend, patch.level.max(keepdims=True)
     six_db = np.diff(frontend.compress(1e6 * np.array([1, frontend.gain(6)])))
     return bool(loudest - frontend.louder(loudest, -LOWERED_DB) < six_db)
+
+
+def default_perturbation(classifier: Classifier, frames: int) -> str:
+    """Muting, unless the model takes edges or normalises each frame or band, which undoes it."""
+    stamp = classifier.stamp()
+    if classifier not in _chosen or _chosen[classifier][0] != stamp:
+        deaf = classifier.undoes_muting or _ignores_muting(classifier, frames)
+        _chosen[classifier] = stamp, Flatten.name if deaf else Mute.name
+    return _chosen[classifier][1]
+
+
+def _ignores_muting(classifier: Classifier, frames: int) -> bool:
+    frontend = classifier.frontend
+    muted, flattened = _responses(classifier, classifier.example(frames))
+    if (unstirred := flattened.max(axis=0) <= _ROUNDING + muted.max() / 10).any():
+        # A detector of tones or onsets may lie idle on noise.
+        sweep = Excerpt(signals.sweeps(frontend.n_samples(frames), frontend.sr))
+        again = _responses(classifier, Clip(sweep, frontend))
+        muted[:, unstirred], flattened[:, unstirred] = (each[:, unstirred] for each in again)
+    # The middle halves decide, and then all parts, for a model that listens only elsewhere.
+    pairs = (muted[0], flattened[0]), (muted.max(axis=0), flattened.max(axis=0))
+    return any(((by < _DEAF_BELOW * than) & (than > _ROUNDING)).any() for by, than in pairs)
+
+
+def _responses(classifier: Classifier, clip: Clip) -> tuple[Floats, Floats]:
+    """The largest change in log-odds from muting, and from flattening, parts of the patch.
+
+    Rows are the middle half, the outer half and (muting only) all; columns are frames and bands.
+    """
+    patch = clip.patch(0)
+    frames, bands = patch.shape
+    middle = np.zeros((2, frames, bands), bool)
+    middle[0, frames // 4 : frames - frames // 4] = True
+    middle[1, :, bands // 4 : bands - bands // 4] = True
+    masks = np.concatenate([middle, ~middle, np.ones_like(middle)])
+    original = classifier.scores(classifier.run(clip.inputs([patch.own]))).log_odds
+
+    def largest(masks: Mask, fill: Fill) -> Floats:
+        edits = LevelEdits([patch], masks, [fill.target(patch, (), 0, 0)], fill.name)
+        pairs = (
+            edits.inputs(clip, [(n, patch.own), (n + 1, patch.own)])
+            for n in range(0, len(masks), 2)
+        )
+        changes = (classifier.scores(classifier.run(pair)).log_odds - original for pair in pairs)
+        return np.array([np.abs(change).max(axis=1) for change in changes])
+
+    return largest(masks, Mute()), largest(masks[:4], Flatten())

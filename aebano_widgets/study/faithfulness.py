@@ -14,10 +14,10 @@ from ..arrays import Floats, Mask, frozen
 from ..audio.clip import Patch
 from ..engine.engine import check_classifier, meet, or_bundled
 from ..engine.explanation import Explanation
+from ..engine.features import ranks, smooth_field
 from ..engine.job import progress_bar
 from ..engine.perturbations import FILLS, Fill
 from ..engine.prober import Prober
-from ..engine.ranking import ranks, smooth_field
 from ..engine.target import Target
 from ..errors import SettingError
 from ..models.classifier import Classifier

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import aebano_widgets as aw
+from aebano_widgets.engine.features import ranks
 from aebano_widgets.engine.perturbations import FILLS
-from aebano_widgets.engine.ranking import ranks
 from aebano_widgets.study.faithfulness import Curves, measure
 
 from .cases import SR

@@ -47,14 +47,17 @@ def around(e, name):
 def test_evidence_that_two_classes_share_drops_out_of_their_contrast(activation, method):
     engine = aw.Engine(scene(), pets(activation), sr=SR)
     k = 3 if method == "time_bands" else None
-    plain = engine.explain(method=method, coi="dog", k=k)
-    e = engine.explain(method=method, coi="dog", rather_than="cat", k=k)
+    plain = engine.explain(method=method, coi="dog", k=k, perturbation="remove")
+    e = engine.explain(method=method, coi="dog", rather_than="cat", k=k, perturbation="remove")
     assert plain.influence[around(e, "shared")].mean() > 0.2
     assert abs(e.influence[around(e, "shared")].mean()) < 0.05
     assert e.influence[around(e, "dog")].mean() > 0.2
     assert e.influence[around(e, "cat")].mean() < -0.1
     assert e.headline.startswith("“dog” rather than “cat”")
-    assert engine.effect(e, e.box(2, 2.5, 3000, 7000)).log_odds_drop == pytest.approx(3.5, abs=0.1)
+    box = e.box(2, 2.5, 3000, 7000)
+    both = [e.spectrogram.T, e.frontend.spectrogram(e.audio(box, "perturbed")).T]
+    before, after = heard(np.array(both), "dog")
+    assert engine.effect(e, box).log_odds_drop == pytest.approx(3.5 * (before - after), abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,10 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
-from ..default_perturbation import default_perturbation
 from ..explanation import Explanation
 from ..features import feature_masks, renumber
 from ..options import Settings
-from ..perturbations import Remove, find_perturbation, is_quiet
+from ..perturbations import Remove, default_perturbation, find_perturbation, is_quiet
 from ..prober import Prober
 from ..results import PatchResult, is_saturated
 from ..target import Target

@@ -9,14 +9,14 @@ from typing import ClassVar, Protocol
 import numpy as np
 from scipy.special import expit
 
-from ...arrays import Floats
-from ...audio.clip import Patch
-from ..perturbations import FILLS, seen
-from ..prober import Prober
-from ..ranking import ranks
-from ..target import Target
-from ..threads import one_blas_thread
-from .consensus_smoothing import Smoother, standardised
+from ....arrays import Floats
+from ....audio.clip import Patch
+from ...features import ranks
+from ...perturbations import FILLS, seen
+from ...prober import Prober
+from ...target import Target
+from ...threads import one_blas_thread
+from .smoothing import Smoother, standardised
 
 _RATE = 0.08
 _LAST_RATE = 0.25

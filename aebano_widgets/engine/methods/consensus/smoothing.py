@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter
 
-from ...arrays import Floats, Ints
-from ...audio.clip import Patch
-from ..ranking import ranks
+from ....arrays import Floats, Ints
+from ....audio.clip import Patch
+from ...features import ranks
 
 # Gaussian sigmas, as shares of the window's frames and bands.
 _NEAR = (4.5 / 96, 4.5 / 64)

@@ -3,19 +3,18 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ...arrays import Floats, Ints
-from ...audio.clip import Patch
-from ..default_perturbation import default_perturbation
-from ..features import feature_masks
-from ..options import Settings
-from ..perturbations import find_perturbation
-from ..prober import Prober
-from ..target import Target
-from .bands import FrequencyBands, TimeBands
-from .clusters import SinglePatch
-from .consensus_refining import Gradients, Trials, refine
-from .consensus_smoothing import Smoother, loudness
-from .method import MapMethod, Proposal
+from ....arrays import Floats, Ints
+from ....audio.clip import Patch
+from ...features import feature_masks
+from ...options import Settings
+from ...perturbations import default_perturbation, find_perturbation
+from ...prober import Prober
+from ...target import Target
+from ..bands import FrequencyBands, TimeBands
+from ..clusters import SinglePatch
+from ..method import MapMethod, Proposal
+from .refining import Gradients, Trials, refine
+from .smoothing import Smoother, loudness
 
 _VOTES = {SinglePatch(): 1.5, FrequencyBands(): 1.0, TimeBands(): 1.0}
 _LOUD_SHARE = 0.3
