@@ -33,6 +33,7 @@ nav:
       - recordings.md
       - comparing.md
       - faithfulness.md
+      - robustness.md
       - survey.md
       - datasets.md
       - training.md
