@@ -71,6 +71,10 @@ class Frontend(ABC):
         """What the model is given for patches of levels, (..., frames, bands)."""
         return level
 
+    def finish_gradient(self, level: Floats, gradient: Floats) -> Floats:
+        """From a gradient at `finish(level)` to that at `level`."""
+        return gradient
+
     @property
     def predict_step(self) -> int | None:
         """Frames between the patches of a prediction, where they overlap."""

@@ -163,6 +163,27 @@ class _Librosa(Frontend):
             level = np.maximum(level, level.max(axis=(-2, -1), keepdims=True) - self.top_db)
         return level
 
+    def finish_gradient(self, level: Floats, gradient: Floats) -> Floats:
+        if self.log_offset is not None:
+            return gradient
+        axes = (-2, -1)
+
+        def shared(total: Floats, among: Any) -> Floats:
+            return np.asarray(total * among / among.sum(axes, keepdims=True), gradient.dtype)
+
+        total, peak = gradient.sum(axes, keepdims=True), level.max(axes, keepdims=True)
+        if self.top_db is not None:
+            # Cells on the floor follow the peak, not their own level.
+            floored = gradient * (level < peak - self.top_db)
+            gradient = gradient - floored + shared(floored.sum(axes, keepdims=True), level == peak)
+        if self.ref == "mean":
+            return gradient - shared(total, self.expand(level))
+        if isinstance(self.ref, str):
+            # The reference is one cell or, for a median, the two that are nearest to it.
+            away = np.abs(level - _REFERENCES[self.ref](level.astype(float), axes, keepdims=True))
+            return gradient - shared(total, away <= away.min(axes, keepdims=True) + 1e-9)
+        return gradient
+
     def _read(self, sound: Sound, start: int, stop: int) -> Floats:
         before, after = max(-start, 0), max(stop - sound.n_samples, 0)
         # A clip shorter than a patch is padded with silence, whatever centring does at its ends.

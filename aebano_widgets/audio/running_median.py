@@ -8,25 +8,26 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
 
 _BUCKET = 16  # ranks are counted in buckets, so that the walk skips the absent ones quickly
 _TILE = 256  # frames ranked together; more would thin the window out among the ranks
 
 
-def running_median(image: Floats, bands: int, frames: int) -> Floats:
-    """The median of the `bands` by `frames` cells around each cell of a `(bands, frames)` image."""
+def median_cells(image: Floats, bands: int, frames: int) -> Ints:
+    """For each cell of a `(bands, frames)` image, the flat index of the one that is the median of
+    the `bands` by `frames` around it."""
     margins = [(side // 2, (side - 1) // 2) for side in (bands, frames)]
-    padded = np.pad(image, margins, mode="symmetric")
-    medians = np.empty_like(image)
+    padded = np.pad(np.arange(image.size).reshape(image.shape), margins, mode="symmetric")
+    values, medians = image.ravel(), np.empty(image.shape, int)
     for start in range(0, image.shape[1], _TILE):
         tile = padded[:, start : start + _TILE + frames - 1]
-        values = tile.ravel()
-        order = values.argsort()
-        ranks = np.empty(values.size, np.uint32)
-        ranks[order] = np.arange(values.size, dtype=np.uint32)
+        cells = tile.ravel()
+        order = values[cells].argsort()
+        ranks = np.empty(tile.size, np.uint32)
+        ranks[order] = np.arange(tile.size, dtype=np.uint32)
         middle = _middle_ranks(ranks.reshape(tile.shape), bands, frames)
-        medians[:, start : start + _TILE] = values[order[middle]]
+        medians[:, start : start + _TILE] = cells[order[middle]]
     return medians
 
 

@@ -1,14 +1,21 @@
 """Comparing a Classifier's scores with those of the user's own pipeline."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Floats
+from ..audio.clip import Clip
+from ..audio.frontend import Frontend
+from ..audio.recording import Audio, open_recording
 from ..errors import SettingError
-from . import outputs
+from . import outputs, readout
+from .outputs import Scores
 
 _TOLERANCE = 2e-3
 # A confident model agrees to many decimals on quite different input; its log-odds do not.
@@ -38,14 +45,15 @@ def _agree(ours: Floats, theirs: Floats) -> bool:
     return bool(close and np.abs(log_odds).max() <= _LOG_ODDS_TOLERANCE)
 
 
-def _rows(expected: Any, labels: Sequence[str]) -> Floats:
+def as_rows(expected: Any, labels: Sequence[str]) -> Floats:
+    """(rows, outputs) from the forms in which pipelines give their scores."""
     if hasattr(expected, "to_dict") and set(map(str, expected.keys())) == set(labels):
         expected = expected.to_dict() if expected.ndim == 1 else expected.to_dict("records")
     listed = [expected] if isinstance(expected, Mapping) else expected
     if isinstance(listed, list) and listed and isinstance(listed[0], Mapping):
         listed = [listed] if "label" in listed[0] else listed
-    if named := outputs.named_rows(listed):
-        return outputs.in_label_order(named, labels)
+    if named := readout.named_rows(listed):
+        return readout.in_label_order(named, labels)
     rows = np.atleast_2d(outputs.as_array(expected))
     widths = (1, 2) if len(labels) == 2 else (len(labels),)
     if rows.dtype.kind not in "fiu" or rows.ndim != 2 or rows.shape[1] not in widths:
@@ -57,16 +65,69 @@ def _rows(expected: Any, labels: Sequence[str]) -> Floats:
 
 
 def compare(
-    windows: Floats,
-    weights: Sequence[float],
-    pooled: Floats,
-    labels: Sequence[str],
-    expected: Any,
-    to_probabilities: Callable[[Floats], Floats],
+    ours: Iterable[tuple[Scores, list[float]]], pool: str, labels: Sequence[str], theirs: Floats
 ) -> Check:
-    """Check our (windows, classes) probabilities against `expected`."""
-    theirs = to_probabilities(_rows(expected, labels))
-    ours = pooled[None]
+    """Check their probabilities against our windows' scores and weights, at each hop in turn."""
+    results = []
+    for scores, weights in ours:
+        pooled = outputs.pool(scores, weights, pool).probabilities
+        results.append(_compare(scores.probabilities, weights, pooled[None], labels, theirs))
+        if results[-1]:
+            return results[-1]
+    return results[0]
+
+
+def with_padding_advice(result: Check, clip: Clip) -> Check:
+    """Pipelines often agree on whole windows, and differ in how they fill a short clip's."""
+    frames = clip.frontend.frames
+    advice = (
+        "Here silence is added to the audio. If your pipeline pads its features with zeros "
+        f"instead, add aw.steps.Pad({frames}) to `prepare`, at the same point."
+    )
+    if frames and result and clip.n_frames > frames / 2:
+        untried = "The padding of a short clip was not tried: check one too."
+        return replace(result, message=f"{result.message} {untried} {advice}")
+    if frames and not result and clip.n_frames < frames:
+        likely = "The clip is shorter than the window, so padding is a likely cause."
+        return replace(result, message=f"{result.message} {likely} {advice}")
+    return result
+
+
+def against_pipeline(
+    check: Callable[[Audio, Any], Check],
+    audio: Any,
+    sr: int | None,
+    pipeline: Callable[[Any], Any],
+    frontend: Frontend,
+) -> Check:
+    """Check the audio, and then a third of a window of it, in the form in which it came."""
+    from scipy.io import wavfile
+
+    result = check(audio, pipeline(audio))
+    if not result:
+        return result
+    rate = sr or frontend.sr
+    sound = open_recording(audio, rate, sr=sr)
+    window = frontend.n_samples(frontend.frames) * rate // frontend.sr if frontend.frames else None
+    short: Any = sound.read(0, min(window or sound.n_samples, sound.n_samples) // 3 + 1)
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(audio, str | os.PathLike):
+            wavfile.write(path := Path(folder, "short.wav"), rate, short)
+            short = str(path) if isinstance(audio, str) else path
+        try:
+            expected = pipeline(short)
+        except Exception:  # It takes only whole windows, so it has no padding to differ in.
+            return result
+        again = check(short, expected)
+    if not again:
+        return replace(again, message=f"The clip matches, but its start alone does not. {again}")
+    gap = max(result.difference, again.difference)
+    return Check(True, gap, f"Match, on a short clip too: they differ by at most {gap:.1e}.")
+
+
+def _compare(
+    windows: Floats, weights: Sequence[float], ours: Floats, labels: Sequence[str], theirs: Floats
+) -> Check:
     if len(theirs) > 1:
         # A pipeline may drop what follows the last whole window, or pad it.
         whole = sum(weight == 1 for weight in weights)

@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Mask, frozen
 from ..audio import signals
 from ..audio.clip import Clip
 from ..audio.frontend import Frontend
 from ..audio.frontends import WaveformGrid
-from ..audio.recording import Audio, Excerpt, open_recording
+from ..audio.recording import Audio, Excerpt
 from ..errors import ModelError, SettingError, as_list, one_of, whole
-from . import checking, outputs, steps, storage
+from . import backends, checking, outputs, selftest, steps, storage
+from .backends.function import Function
+from .backends.protocol import Output
 from .geometry import Grid
-from .labels import as_labels, class_index
-from .listeners import Listener, SpectrogramListener, WaveformListener
-from .outputs import Scores
-from .runner import Activation, Runner
+from .labels import as_labels, class_index, fit_labels
+from .layers import Layers
+from .outputs import Resolution, Scores
+from .readout import Activation, Readout
+from .runner import Runner
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .backends.keras.network import Network
-
 _BATCH_CELLS = 64 * 96 * 64
+_EITHER_ORDER = (
+    'The model takes (frames, bands) and (bands, frames) alike. End `prepare` with "transpose" if '
+    'it was trained with frequency first, as librosa gives it, or else with "time_first".'
+)
 
 
 class Classifier:
@@ -40,16 +48,20 @@ class Classifier:
     a wrong picture later. It is never altered.
 
     Args:
-        model: A Keras 3 model, or any function from a float32 batch (n, frames, bands) to
-            scores (n, classes). A Keras model may take frequency first, or a channel axis.
+        model: A network, or any function from a float32 batch (n, frames, bands) to scores
+            (n, classes) or (n, frames, classes). A network may take frequency first, or a
+            channel axis.
         frontend: How the model's spectrograms were made; see `aw.frontends`.
         labels: Class names in the order of the outputs. A model with one output has two
             classes, the negative first; given a single label, it is a detector of that class.
         hop_s: Seconds from one window to the next. By default windows do not overlap, but a
             detector's overlap by three quarters.
-        pool: How windows become the clip's score: "mean" or, the default for a detector, "max".
+        pool: How windows, and a model's own frames, become the clip's score: "mean" or, the
+            default for a detector, "max".
         layers: Names of the layers for hypercolumns, in place of the automatic choice.
         prepare: Steps from `aw.steps`, or a function, from that batch to the model's own input.
+        output: For a model that returns a dict or a tuple, the key or index of the scores, or a
+            function that makes them from what it returns.
         activation: "softmax" or "sigmoid" for a model that returns logits, or a function from
             its outputs to probabilities.
         background: Labels, such as silence, that are never the default class of interest.
@@ -67,16 +79,13 @@ class Classifier:
         pool: str | None = None,
         layers: str | Sequence[str] | None = None,
         prepare: steps.Prepare = None,
+        output: Output = None,
         activation: Activation = None,
         background: str | Iterable[str] = (),
         name: str | None = None,
         description: str = "",
     ) -> None:
-        if not callable(model):
-            raise ModelError(
-                f"The model must be a Keras model or a function, not {type(model).__name__}. "
-                "Load a file with keras.saving.load_model, or pass the model's predict function."
-            )
+        self.backend = backends.wrap(model, output)
         if not isinstance(frontend, Frontend):
             raise ModelError(
                 "frontend must be one of aw.frontends, such as aw.frontends.VGGISH or "
@@ -84,98 +93,116 @@ class Classifier:
             )
         if not (activation is None or callable(activation)):
             one_of("activation", activation, ["softmax", "sigmoid"])
+        if pool is not None:
+            one_of("pool", pool, ["mean", "max"])
+        self.model, self.frontend, self.activation = self.backend.model, frontend, activation
         self.hop_s = _checked_hop(hop_s, frontend)
-        self._pool = None if pool is None else one_of("pool", pool, ["mean", "max"])
-        self.model, self.frontend, self.activation = model, frontend, activation
         self.layers = tuple(as_list(layers)) if layers else None
-        self.prepare = steps.resolve(prepare)
+        self.prepare = steps.Settled(steps.resolve(prepare))
         steps.check_scale(self.prepare, frontend)
         self.background = tuple(map(str, as_list(background)))
-        self.name = name or str(getattr(model, "name", "classifier"))
+        self.name = name or str(getattr(self.model, "name", "classifier"))
         self.description = description
-        self.listener: Listener = (
-            WaveformListener(frontend)
-            if isinstance(frontend, WaveformGrid)
-            else SpectrogramListener()
-        )
-        self.example = lru_cache(maxsize=4)(self._example)
-        self.network: Network | None = self._network()
-        """The readable inside of a Keras model; None for a function."""
-        self._runner = Runner(model, self.network, self.prepare, activation, as_labels(labels))
+        self.n_outputs = 0
+        """The width of what `run` returns: 1 for a binary model, else the number of classes."""
+        self._given, self._waveform = model, isinstance(frontend, WaveformGrid)
+        self._settled = isinstance(prepare, steps.Settled) or steps.settle_order(self.prepare)
+        self._readout = Readout(activation, as_labels(labels), pool, not frontend.frames)
+        self._runner = Runner(self.backend, self.prepare, self._readout)
+        self._resolution = Resolution()
+        self.example = lru_cache(4)(self._example)
+        self.seen = lru_cache(4)(self._seen)
+        self.has_gradients = lru_cache(4)(self._has_gradients)
+        self._layers = Layers(self._runner, frontend, lru_cache(2)(self._examples), self.layers)
         try:
             self._try_out(
                 frontend.n_samples(frontend.frames) if frontend.frames else 2 * frontend.sr
             )
         except ModelError:
             # A model of whole clips may need a length that only the first clip will show.
-            if frontend.frames or self._runner.outputs:
+            if frontend.frames or self._runner.has_run:
                 raise
-        undeclared = prepare is None or (self.prepare and not steps.settle_order(self.prepare))
-        if self.network and self.network.takes_either_order and undeclared:
-            warnings.warn(
-                "The model's input shape fits (frames, bands) and (bands, frames), so time is "
-                'taken to come first. End `prepare` with "transpose" if frequency comes first, '
-                'as in librosa, or with "time_first" to confirm.',
-                stacklevel=2,
-            )
 
     @classmethod
     def from_waveform(
         cls,
-        predict: Callable[[Floats], Any],
+        predict: Any,
         *,
         sr: int,
         window_s: float | None,
-        labels: Iterable[Any] | None = None,
-        hop_s: float | None = None,
-        pool: str | None = None,
-        activation: Activation = None,
         batched: bool = True,
         grid: Mapping[str, Any] | None = None,
-        background: str | Iterable[str] = (),
-        name: str | None = None,
-        description: str = "",
+        **options: Any,
     ) -> Classifier:
-        """Any function on waveforms. It is given perturbed audio, just as it is played.
+        """A network or any function on waveforms. It is given perturbed audio, as it is played.
 
         Args:
-            predict: Maps float32 (n, samples) to (n, classes), or to a list of
-                `{"label", "score"}` dicts for each row, as Hugging Face pipelines do.
+            predict: Maps float32 (n, samples) to (n, classes) or (n, frames, classes), or to a
+                list of `{"label", "score"}` dicts for each row, as Hugging Face pipelines do.
             sr: The sample rate that it takes, in Hz.
             window_s: Seconds that it takes at a time, or None for the whole clip.
             batched: False if it takes one (samples,) array and returns one row.
+            grid: The spectrogram on which explanations are drawn, where it is not to follow from
+                `sr`: any of `frame_s`, `bands`, `scale` ("mel" or "linear"), `fmin` and `fmax`.
+            **options: Those of `Classifier`, but for `frontend`.
         """
         sr = whole("sr", sr, 1_000)
-        if window_s is not None and not (isinstance(window_s, Real) and 0.02 <= window_s <= 600):
-            raise SettingError(f"window_s must be from 0.02 to 600 s, or None, not {window_s!r}.")
-        return cls(
-            predict if batched or not callable(predict) else lambda x: [*map(predict, x)],
-            frontend=WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr), grid),
-            labels=labels,
-            hop_s=hop_s,
-            pool=pool,
-            activation=activation,
-            background=background,
-            name=name,
-            description=description,
-        )
+        if window_s is not None and not (isinstance(window_s, Real) and 0.005 <= window_s <= 600):
+            raise SettingError(f"window_s must be from 0.005 to 600 s, or None, not {window_s!r}.")
+        frontend = WaveformGrid.fit(sr, None if window_s is None else round(window_s * sr), grid)
+        model = predict if batched or not callable(predict) else Function(predict, batched=False)
+        return cls(model, frontend=frontend, **options)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], **options: Any) -> Classifier:
+        """The model in a file. No code in it is run, and no pickle is loaded.
+
+        Args:
+            path: A `.keras` file, or an `.h5` file of Keras 2 or 3.
+            **options: With `frontend`, those of `Classifier`. With `sr`, those of
+                `from_waveform`, where `window_s` may be left to the model's input shape.
+        """
+        if ("frontend" in options) == ("sr" in options):
+            raise SettingError(
+                "A model's file does not say what it hears. Pass either frontend=, for a model "
+                "of spectrograms, or sr=, for one of waveforms."
+            )
+        path = Path(path).expanduser()
+        model = backends.load(path)
+        options.setdefault("name", path.stem)
+        if "frontend" in options:
+            return cls(model, **options)
+        if "window_s" not in options:
+            samples = max((size or 0 for size in backends.wrap(model).shape or ()), default=0)
+            options["window_s"] = samples / whole("sr", options["sr"], 1) if samples > 2 else None
+        return cls.from_waveform(model, **options)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], prepare: steps.Prepare = None) -> Classifier:
+        """Read what `save` wrote. If `prepare` was a function, pass it again."""
+        return cls(**storage.read(folder, prepare))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model with its front end, steps and labels. Nothing is pickled."""
+        storage.save(self.backend, self._arguments(), folder)
 
     @property
     def labels(self) -> list[str]:
         """The class names, in the order of the probabilities."""
-        if self._runner.labels is None:
+        given = self._readout.labels
+        if not (self.n_outputs or given):
             raise ModelError("The model's classes are unknown until it has scored a clip.")
-        return list(self._runner.labels)
+        return list(fit_labels(given, self.n_outputs or len(given or ())))
 
     @property
     def detector(self) -> bool:
         """Whether the model was given a single label."""
-        return self._runner.detector
+        return self._readout.detector
 
     @property
     def pool(self) -> str:
         """How windows become the clip's score: "mean" or "max"."""
-        return self._pool or ("max" if self.detector else "mean")
+        return self._readout.pool
 
     def predict(
         self, audio: Audio, sr: int | None = None, *, channel: int | None = None
@@ -183,51 +210,63 @@ class Classifier:
         """The clip's probability of each label, pooled over its windows."""
         import pandas as pd
 
-        rows, weights = self._windows(audio, sr, channel)
-        p = outputs.pool(rows, weights, self.pool).probabilities
+        clip = self.open(audio, sr=sr, channel=channel)
+        p = outputs.pool(*self._windows(clip, self.hop(clip.window)), self.pool).probabilities
         return pd.Series(p, index=pd.Index(self.labels, name="label"), name="probability")
 
     def check(self, audio: Audio, expected: Any, sr: int | None = None) -> checking.Check:
         """Whether this reproduces `expected`, the scores of your own pipeline for that audio.
 
-        `expected` is one row for the clip, one row for each window, or scores by label.
-        The result is true or false, and prints what differs.
+        `expected` is one row for the clip, one row for each window, or scores by label. It may
+        also be the pipeline itself, a function of such audio, which is then tried on a short
+        clip too. The result is true or false, and prints what differs.
         """
-        rows, weights = self._windows(audio, sr, None)
-        pooled = outputs.pool(rows, weights, self.pool).probabilities
-        return checking.compare(
-            rows.probabilities, weights, pooled, self.labels, expected, self._read_expected
-        )
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a Keras model with its front end, steps and labels. Nothing is pickled."""
-        storage.save(self, folder)
+        def compare(audio: Audio, expected: Any) -> checking.Check:
+            clip = self.open(audio, sr=sr)
+            theirs = self._readout.probabilities(checking.as_rows(expected, self.labels))
+            hops = dict.fromkeys([self.hop(clip.window), clip.window])
+            ours = (self._windows(clip, hop) for hop in hops)
+            result = checking.compare(ours, self.pool, self.labels, theirs)
+            pads = self._waveform or steps.pad_short_clips(self.prepare, self.frontend.frames)
+            return result if pads else checking.with_padding_advice(result, clip)
 
-    @classmethod
-    def load(cls, folder: str | os.PathLike[str], prepare: steps.Prepare = None) -> Classifier:
-        """Read what `save` wrote. If `prepare` was a function, pass it again."""
-        return cls(**storage.read(folder, prepare))
+        if not callable(expected):
+            return compare(audio, expected)
+        return checking.against_pipeline(compare, audio, sr, expected, self.frontend)
 
     def __repr__(self) -> str:
-        return f"<Classifier {self.name!r}, {len(self._runner.labels or ()) or 'unknown'} classes>"
+        known = self.n_outputs or self._readout.labels
+        return f"<Classifier {self.name!r}, {len(self.labels) if known else 'unknown'} classes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, or a survey's worker, builds it anew: traces and locks do not travel."""
+        return partial(type(self), **self._arguments()), (self._given,)
 
     # What follows is for the engine.
 
-    def open(
-        self,
-        audio: Audio,
-        *,
-        sr: int | None = None,
-        channel: int | None = None,
-        end: float | None = None,
-        tail: str = "cover",
-    ) -> Clip:
-        """The audio as this classifier's patches."""
-        recording = open_recording(audio, self.frontend.sr, sr=sr, channel=channel, end=end)
-        clip = Clip(recording, self.frontend, tail=tail, name=recording.name)
-        if not self._runner.ready:
-            self._try_out(recording.n_samples)
-        return clip
+    def open(self, audio: Audio, *, sr: int | None = None, channel: int | None = None) -> Clip:
+        """The audio as this classifier's clip."""
+        return self.meet(Clip.open(audio, self.frontend, sr=sr, channel=channel))
+
+    def meet(self, clip: Clip) -> Clip:
+        """The clip as the model takes it. A model of whole clips is tried at its length."""
+        if not self.n_outputs:
+            self._try_out(clip.sound.n_samples - clip.origin * clip.frontend.hop)
+        frontend = self.frontend_for(clip.sound.n_samples)
+        if frontend == clip.frontend:
+            return clip
+        short = copy.copy(clip)
+        short.frontend, short.window = frontend, max(clip.n_frames, 1)
+        return short
+
+    def frontend_for(self, samples: int) -> Frontend:
+        """A clip that a `Pad` step brings to the window's length is one window as it is."""
+        frames = self.frontend.frames or 0
+        if self.frontend.n_frames(samples) < frames and steps.pad_short_clips(self.prepare, frames):
+            whole_clip: dict[str, Any] = {"overlap": 0} if self.frontend.predict_step else {}
+            return replace(self.frontend, frames=None, **whole_clip)
+        return self.frontend
 
     def hop(self, frames: int) -> int:
         """Frames from one window of that many frames to the next."""
@@ -238,23 +277,24 @@ class Classifier:
         return self.frontend.predict_step or frames
 
     def batch_size(self, frames: int) -> int:
-        """Patches to run at a time, which bounds memory and the wait to interrupt."""
+        """Windows to run at a time, which bounds memory and the wait to interrupt."""
         return min(max(_BATCH_CELLS // (frames * self.frontend.bands), 2), 64)
 
     def run(self, batch: Floats) -> Floats:
         """Raw outputs (n, outputs) for a batch from `Clip.inputs`; `scores` reads them."""
-        return self._runner(batch)
+        raw = self._runner(batch)
+        if raw.shape[1] != self.n_outputs:
+            raise ModelError(f"The model gave {self.n_outputs} outputs, and now {raw.shape[1]}.")
+        return raw
 
     def scores(self, raw: Floats) -> Scores:
         """Scores (..., classes) from raw outputs (..., outputs)."""
-        if raw.ndim == 3:  # The prober's draws.
-            return outputs.to_scores(raw, self.link)
-        return self._runner.scores(raw)
+        return Scores.of(raw, self.link, self._resolution)
 
     @property
     def link(self) -> str | None:
         """How raw outputs become probabilities: "softmax", "sigmoid", or None if they are."""
-        return self._runner.link
+        return self._readout.link
 
     @property
     def thread_safe(self) -> bool:
@@ -267,69 +307,51 @@ class Classifier:
             return 1
         return int(np.where(np.isin(self.labels, self.background), -1, probabilities).argmax())
 
-    @property
-    def n_outputs(self) -> int:
-        """The width of what `run` returns: 1 for a binary model, else the number of classes."""
-        return self._runner.outputs
-
     def stamp(self) -> Hashable | None:
         """A value that changes when the model does, or None if only running it can tell."""
-        return self.network.stamp() if self.network and self.thread_safe else None
+        code = callable(self.activation) or callable(self.backend.output)
+        return None if code or not steps.are_named(self.prepare) else self.backend.stamp()
 
-    def seen(self, frames: int) -> Mask:
-        """(frames, bands): the cells of a window that reach the model."""
-        seen = np.ones((frames, self.frontend.bands), bool)
-        for step in self.prepare:
-            if isinstance(step, steps.Pad):
-                seen[step.frames or frames :] = False
-        return seen
+    def weights(self) -> Iterable[bytes]:
+        """All that the model has learnt, as far as it can be read."""
+        return self.backend.weights()
+
+    @property
+    def network(self) -> bool:
+        return self.backend.thread_safe and not self._waveform
 
     def has_layers(self, frames: int) -> bool:
         """Whether `activations` gives any, for windows of that many frames."""
-        return bool(self.network and self.network.taps(frames, self.layers))
+        return bool(self._layers.for_hypercolumns(self._length(frames)))
 
     def activations(self, batch: Floats) -> list[Grid]:
         """The layers for hypercolumns, if the model has any."""
-        if self.network and (taps := self.network.taps(batch.shape[1], self.layers)):
-            return self.network.activations(batch, taps)
-        return []
+        return self._layers.activations(batch)
+
+    def layer_names(self, frames: int) -> list[str]:
+        """The names of those layers."""
+        return [layer.name for layer in self._layers.for_hypercolumns(self._length(frames))]
 
     def why_no_map(self, frames: int, layer: str | None, averaged: bool) -> str | None:
         """What stands in the way of Grad-CAM or, if `averaged`, of CAM."""
-        if self.network is None:
-            return "A class map reads a network's layers, and a function has none."
         try:
-            self.network.map_tap(frames, layer, averaged)
+            self._layers.for_map(self._length(frames), layer, averaged)
         except ModelError as error:
             return str(error)
         return None
 
     def class_map(self, batch: Floats, weights: Floats, layer: str | None, averaged: bool) -> Grid:
         """Grad-CAM or, if `averaged`, CAM of the raw outputs times (n, outputs) `weights`."""
-        if reason := self.why_no_map(batch.shape[1], layer, averaged):
-            raise ModelError(reason)
-        assert self.network
-        tap = self.network.map_tap(batch.shape[1], layer, averaged)
-        return self.network.class_map(batch, tap, weights, averaged=averaged)
-
-    def has_gradients(self, frames: int) -> bool:
-        """Whether `gradient` works for windows of that many frames."""
-        from .slopes import has_slopes
-
-        return has_slopes(self, frames)
+        return self._layers.class_map(batch, weights, layer, averaged)
 
     def gradient(self, levels: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """d(raw . weights)/d levels for (n, frames, bands) levels, and the raw outputs."""
-        from .slopes import cell_slopes
+        """d(raw . weights)/d levels for (n, frames, bands) levels, and the raw outputs.
 
-        cells = self.frontend.finish(levels)
-        return cell_slopes(self, cells, weights)[0], self.run(cells)
-
-    def output_weights(self, coi: int) -> Floats:
-        """(1, outputs) weights that pick the raw output that rises with the class."""
-        if self._runner.outputs == 1:
-            return np.array([[1.0 if coi else -1.0]], np.float32)
-        return np.eye(1, self._runner.outputs, coi, dtype=np.float32)
+        Ask `has_gradients(frames)` first. What is not finite becomes 0.
+        """
+        gradient, _, raw = self._runner.gradient(self.frontend.finish(levels), weights, None)
+        finite = np.where(np.isfinite(gradient), gradient, 0).astype(np.float32)
+        return self.frontend.finish_gradient(levels, finite), raw
 
     @property
     def undoes_muting(self) -> bool:
@@ -346,53 +368,67 @@ class Classifier:
 
     def _example(self, frames: int) -> Clip:
         """A loud, textured clip of one patch."""
-        sound = signals.textured(self.frontend.n_samples(frames))
-        return Clip(Excerpt(sound), self.frontend)
+        samples = self.frontend.n_samples(frames)
+        return Clip(Excerpt(signals.textured(samples)), self.frontend_for(samples))
 
-    def _network(self) -> Network | None:
-        if storage.is_keras(self.model) and not isinstance(self.frontend, WaveformGrid):
-            from .backends.keras.network import Network
+    def _seen(self, frames: int) -> Mask:
+        """(frames, bands): the cells of a window that reach the model."""
+        if self._waveform or not self.prepare:
+            return frozen(np.ones((frames, self.frontend.bands), bool))
+        return frozen(steps.seen(self.prepare, self.example(frames).patch(0).cells))
 
-            example = lru_cache(maxsize=4)(lambda frames: self.example(frames).patch(0).cells)
-            fixed_length = bool(self.frontend.frames)
-            return Network(self.model, self.prepare, example, fixed_length=fixed_length)
-        if self.layers:
-            raise ModelError("Only a Keras 3 model's layers can be read. Leave out layers=.")
-        return None
+    def _has_gradients(self, frames: int) -> bool:
+        """Whether gradients reach the cells. They stop at NumPy code, and at rounding."""
+        if self._waveform or isinstance(self.backend, Function):
+            return False
+        try:
+            return bool(self._runner.trial_gradient(self._examples(frames), None).any())
+        except NotImplementedError:
+            return False
+
+    def _length(self, frames: int) -> int:
+        return self.frontend.n_samples(frames) if self._waveform else frames
+
+    def _input(self, sound: Floats) -> Floats:
+        clip = Clip(Excerpt(sound), self.frontend_for(len(sound)))
+        row: Floats = clip.inputs(clip.windows(clip.window)[:1])[0]
+        return row
+
+    def _examples(self, length: int) -> Floats:
+        n, sr = length if self._waveform else self.frontend.n_samples(length), self.frontend.sr
+        sounds = signals.textured(n), signals.sweeps(n, sr), signals.assorted(n, sr, 2) / 30
+        return np.stack([*map(self._input, sounds)])
 
     def _try_out(self, samples: int) -> None:
-        def clip(number: int) -> Clip:
-            return Clip(Excerpt(signals.assorted(samples, self.frontend.sr, number)), self.frontend)
+        @lru_cache(8)
+        def sound(number: int) -> Floats:
+            return self._input(signals.assorted(samples, self.frontend.sr, number))
 
-        def heard(number: int) -> Floats:
-            test = clip(number)
-            row: Floats = self.listener.original(test.sound, [test.patch(0)])[0]
-            return row
-
-        frames = clip(0).window
-        self._runner.try_out(heard, self.batch_size(frames))
+        frames = self.frontend.frames or max(self.frontend.n_frames(samples), 1)
+        raw = selftest.try_out(self._runner, sound, self.batch_size(frames))
+        if len({layout.swap for layout in self._runner.layouts}) > 1 and not self._settled:
+            if self.backend.shape is not None:
+                raise ModelError(_EITHER_ORDER)
+            warnings.warn(f"{_EITHER_ORDER} Time is taken to come first.", stacklevel=3)
+        labels = fit_labels(self._readout.labels, raw.shape[1])
         for label in self.background:
-            class_index(self.labels, label)
-        if self.network:
-            for layer in self.layers or ():
-                self.network.graph(frames).named(layer)
+            class_index(labels, label)
+        for name in self.layers or ():
+            self._layers.named(len(sound(0)), name)
+        self.n_outputs = raw.shape[1]
+        self._resolution = self._resolution if self.link else Resolution.of(raw)
 
-    def _windows(
-        self, audio: Audio, sr: int | None, channel: int | None
-    ) -> tuple[Scores, list[float]]:
+    def _windows(self, clip: Clip, hop: int) -> tuple[Scores, list[float]]:
         """Scores (windows, classes), and each window's weight in the clip."""
-        clip = self.open(audio, sr=sr, channel=channel)
-        windows, size = clip.windows(self.hop(clip.window)), self.batch_size(clip.window)
+        windows, size = clip.windows(hop), self.batch_size(clip.window)
         raw = [self.run(clip.inputs(windows[i : i + size])) for i in range(0, len(windows), size)]
         return self.scores(np.concatenate(raw)), [window.weight for window in windows]
 
-    def _read_expected(self, rows: Floats) -> Floats:
-        """Probabilities from rows that the user's pipeline gave, which may be before activation."""
-        if rows.min() >= 0 and rows.max() <= 1:
-            return outputs.to_scores(rows[None], None).probabilities
-        if callable(self.activation):
-            rows = np.asarray(self.activation(rows), np.float64)
-        return self.scores(rows).probabilities
+    def _arguments(self) -> dict[str, Any]:
+        """All that the constructor takes, but for the model."""
+        plain = "frontend hop_s pool layers prepare activation background name description"
+        arguments = {name: getattr(self, name) for name in plain.split()}
+        return arguments | {"labels": self._readout.labels, "output": self.backend.output}
 
 
 def _checked_hop(hop_s: float | None, frontend: Frontend) -> float | None:
@@ -400,10 +436,11 @@ def _checked_hop(hop_s: float | None, frontend: Frontend) -> float | None:
         return None
     if not frontend.frames:
         raise SettingError("A model of whole clips has one window. Leave out hop_s.")
-    window_s = (frontend.frames + 1) * frontend.frame_s
-    if not (isinstance(hop_s, Real) and 0 < hop_s <= window_s):
-        longest = frontend.frames * frontend.frame_s
+    window_s = frontend.frames * frontend.frame_s
+    # A window's sound is a little longer than its frames' steps.
+    longest = max(window_s + frontend.frame_s, frontend.n_samples(frontend.frames) / frontend.sr)
+    if not (isinstance(hop_s, Real) and 0 < hop_s <= longest):
         raise SettingError(
-            f"hop_s must be above 0 and at most the window's {longest:.4g} s, not {hop_s!r}."
+            f"hop_s must be above 0 and at most the window's {window_s:.4g} s, not {hop_s!r}."
         )
     return float(hop_s)

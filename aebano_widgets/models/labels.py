@@ -36,7 +36,8 @@ def fit_labels(labels: tuple[str, ...] | None, outputs: int) -> tuple[str, ...]:
     if len(labels) != classes:
         raise ModelError(
             f"There are {len(labels)} labels, but the model has {outputs} outputs. "
-            "Give one label for each output, in the same order."
+            "Give one label for each output, in the same order. Scores for each frame must be "
+            "shaped (n, frames, classes)."
         )
     return labels
 

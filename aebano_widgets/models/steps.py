@@ -2,21 +2,26 @@
 
 Each maps a batch (n, frames, bands) to another. `Average`, `Transpose` and `Channels` change that
 layout, so they come last. A step with default settings can be given by name: "mfcc", "dog".
+A step's `gradient` takes its input and the gradient at its output, and gives that at its input.
 """
 
 import dataclasses
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
+from ..audio import edges
 from ..audio.edges import FILTERS
 from ..audio.frontend import Frontend
 from ..errors import ModelError, SettingError, one_of, unknown, whole
+from .geometry import pinned
 
 __all__ = [
     "MFCC",
@@ -68,6 +73,14 @@ class Standardise:
                 )
         return np.asarray((x - mean) / (std + self.epsilon), np.float32)
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        if self.std is not None:
+            return np.asarray(later / (np.squeeze(np.asarray(self.std, np.float32)) + self.epsilon))
+        axes, out = _SCOPES[self.per], self(x)
+        std = x.std(axes, keepdims=True)
+        spread = out * (later * out).mean(axes, keepdims=True) / np.where(std > 0, std, 1)
+        return np.asarray((later - later.mean(axes, keepdims=True)) / (std + self.epsilon) - spread)
+
 
 @dataclass(frozen=True)
 class MFCC:
@@ -86,6 +99,9 @@ class MFCC:
             mfcc *= 1 + self.lifter / 2 * np.sin(np.pi * np.arange(1, count + 1) / self.lifter)
         return mfcc[..., self.first :]
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return np.asarray(later @ self(np.eye(x.shape[2], dtype=np.float32)[None])[0].T)
+
 
 @dataclass(frozen=True)
 class Edge:
@@ -99,6 +115,9 @@ class Edge:
     def __call__(self, x: Floats) -> Floats:
         return FILTERS[self.kind](x.swapaxes(1, 2)).swapaxes(1, 2)
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return edges.gradient(self.kind, x.swapaxes(1, 2), later.swapaxes(1, 2)).swapaxes(1, 2)
+
 
 @dataclass(frozen=True)
 class Linear:
@@ -111,6 +130,9 @@ class Linear:
 
     def __call__(self, x: Floats) -> Floats:
         return np.power(np.float32(10), x / (20 if self.magnitude else 10))
+
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return later * self(x) * np.float32(np.log(10) / (20 if self.magnitude else 10))
 
 
 @dataclass(frozen=True)
@@ -126,6 +148,9 @@ class Pad:
         sizes = zip((None, self.frames, self.bands), x.shape, strict=True)
         return np.pad(x, [(0, (to or n) - n) for to, n in sizes], constant_values=self.value)
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return Pad(x.shape[1], x.shape[2])(later)
+
 
 @dataclass(frozen=True)
 class Average:
@@ -133,6 +158,9 @@ class Average:
 
     def __call__(self, x: Floats) -> Floats:
         return np.asarray(x.mean(axis=1))
+
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return np.repeat(later[:, None] / x.shape[1], x.shape[1], axis=1)
 
 
 @dataclass(frozen=True)
@@ -142,6 +170,9 @@ class Flip:
     def __call__(self, x: Floats) -> Floats:
         return x[:, :, ::-1]
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return self(later)
+
 
 @dataclass(frozen=True)
 class Transpose:
@@ -150,6 +181,9 @@ class Transpose:
     def __call__(self, x: Floats) -> Floats:
         return x.swapaxes(1, 2)
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return self(later)
+
 
 @dataclass(frozen=True)
 class TimeFirst:
@@ -157,6 +191,9 @@ class TimeFirst:
 
     def __call__(self, x: Floats) -> Floats:
         return x
+
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return later
 
 
 @dataclass(frozen=True)
@@ -168,6 +205,9 @@ class Channels:
     def __call__(self, x: Floats) -> Floats:
         return np.repeat(x[..., None], self.count, axis=-1)
 
+    def gradient(self, x: Floats, later: Floats) -> Floats:
+        return np.asarray(later.sum(-1))
+
 
 _KINDS: dict[str, Any] = {
     **{kind.__name__.lower(): kind for kind in (Standardise, MFCC, Edge, Linear, Pad, Flip)},
@@ -177,6 +217,10 @@ _KINDS: dict[str, Any] = {
     "channels": Channels,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
+
+
+class Settled(tuple[Step, ...]):
+    """Steps that a Classifier has accepted, so that the order of the axes is no longer in doubt."""
 
 
 def resolve(prepare: Prepare) -> tuple[Step, ...]:
@@ -204,9 +248,64 @@ def apply(steps: Sequence[Step], batch: Floats) -> Any:
     return batch
 
 
+def are_named(steps: Sequence[Step]) -> bool:
+    """Whether none is a function. Then they have gradients, keep no state and can be saved."""
+    return all(type(step) in _NAMES for step in steps)
+
+
+def with_gradient(steps: Sequence[Any], batch: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
+    """The prepared batch, and a function from a gradient there to that at the batch."""
+    if not are_named(steps):
+        raise NotImplementedError("`prepare` is a function.")
+    stages = list(accumulate(steps, lambda x, step: step(x), initial=batch))
+
+    def back(gradient: Floats) -> Floats:
+        for step, x in zip(reversed(steps), reversed(stages[:-1]), strict=True):
+            gradient = step.gradient(x, gradient)
+        return gradient
+
+    return np.asarray(stages[-1], np.float32), back
+
+
+def seen(steps: Sequence[Step], cells: Floats) -> Mask:
+    """Which of a window's (frames, bands) cells are left when the steps have cropped it."""
+    # Cells that only count towards a mean and a deviation are not seen.
+    steps = [step for step in steps if not isinstance(step, Standardise) or step.mean is not None]
+    kept = np.ones(cells.shape, bool)
+    if are_named(steps) and not any(isinstance(step, Pad) for step in steps):
+        return kept
+    cells = pinned(cells)
+    low, high = cells[0, :2]
+    original = apply(steps, np.stack([cells, cells]))
+
+    def matters(part: tuple[slice, ...]) -> bool:
+        changed = cells.copy()
+        changed[part] = np.random.RandomState(0).uniform(low, high, changed[part].shape)
+        changed[0, :2] = low, high
+        return not np.array_equal(apply(steps, np.stack([changed, changed])), original)
+
+    def trim(axis: int, end: Callable[[int], slice]) -> None:
+        def part(count: int) -> tuple[slice, ...]:
+            return (slice(None),) * axis + (end(count),)
+
+        if not matters(part(1)):
+            counts = range(1, cells.shape[axis])
+            kept[part(bisect(counts, False, key=lambda count: matters(part(count))))] = False
+
+    for axis in (0, 1):
+        trim(axis, slice)
+        trim(axis, lambda count: slice(-count, None))
+    return kept
+
+
+def pad_short_clips(steps: Sequence[Step], frames: int | None) -> bool:
+    """Whether a step, and not added silence, is what brings a short clip to the window's length."""
+    return bool(frames) and any(isinstance(step, Pad) and step.frames == frames for step in steps)
+
+
 def settle_order(steps: Sequence[Step]) -> bool:
     """Whether the user has said which of time and frequency comes first."""
-    return any(isinstance(s, Transpose | TimeFirst) or type(s) not in _NAMES for s in steps)
+    return not are_named(steps) or any(isinstance(step, Transpose | TimeFirst) for step in steps)
 
 
 def check_scale(steps: Sequence[Step], frontend: Frontend) -> None:

@@ -46,14 +46,11 @@ def test_dense_models_of_mean_mfcc_and_of_samples_match_and_can_be_saved(tmp_pat
 
 def test_hypercolumns_are_the_three_deepest_fine_activations():
     model = random_network()
-    network = planted.listener(model).network
-    taps = network.taps(96, None)
-    assert [tap.name for tap in taps] == ["conv2", "conv3", "conv4"]
+    classifier = planted.listener(model)
+    assert classifier.layer_names(96) == ["conv2", "conv3", "conv4"]
     cells = aw.frontends.VGGISH.spectrogram(hiss(15_600)).T[None]
     reader = keras.Model(model.inputs[0], [model.get_layer(f"swish{n}").output for n in (2, 3, 4)])
-    for grid, expected in zip(
-        network.activations(cells, taps), reader(cells[..., None]), strict=True
-    ):
+    for grid, expected in zip(classifier.activations(cells), reader(cells[..., None]), strict=True):
         np.testing.assert_allclose(grid.values, expected, atol=1e-5)
 
 
@@ -123,7 +120,7 @@ def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
     for method in methods:
         aw.explain(hiss(20_000), classifier, sr=SR, method=method)
     traced = []
-    function = classifier.network.graph(96)._function
+    function = classifier.backend.graph(np.zeros((1, 96, 64, 1)))._function
     for owner, name in (graph.Graph, "__init__"), (function, "prune"):
         monkeypatch.setattr(owner, name, lambda *arguments: traced.append(arguments))
     for method, n, top in zip(methods, (9000, 40_001, 17_000, 33_333), (3, 13, 7, 2), strict=True):
@@ -132,13 +129,14 @@ def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
 
 
 def test_the_traces_of_earlier_clip_lengths_are_let_go(monkeypatch):
-    monkeypatch.setattr("aebano_widgets.models.backends.keras.network._LENGTHS", 1)
+    monkeypatch.setattr("aebano_widgets.models.backends.keras.backend._TRACES", 1)
+    monkeypatch.setattr("aebano_widgets.models.layers._LENGTHS", 1)
     whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
     classifier = planted.listener(networks.subclassed(), frontend=whole)
     engine = aw.Engine(planted.burst(), classifier, sr=SR)
     before = engine.explain(k=3, seed=1)
-    trace = weakref.ref(classifier.network.graph(96))
-    for n in (17_000, 18_000, 19_000):
+    trace = weakref.ref(classifier.backend.graph(np.zeros((1, 96, 64))))
+    for n in range(17_000, 22_000, 1000):
         aw.explain(planted.burst(n), classifier, sr=SR, k=2)
     gc.collect()
     assert trace() is None
@@ -169,9 +167,9 @@ def test_keras_models_that_do_not_fit_say_what_to_pass():
 def test_a_square_patch_is_not_silently_taken_as_time_first():
     square = aw.frontends.AudioSetMel(log_offset=0.01, frames=64)
     for prepare in (None, [aw.steps.Standardise(0, 1)]):
-        with pytest.warns(UserWarning, match="transpose"):
+        with pytest.raises(aw.AebanoError, match="transpose"):
             planted.listener(networks.sequential((64, 64, 1)), frontend=square, prepare=prepare)
-    with pytest.warns(UserWarning, match="transpose"):
+    with pytest.raises(aw.AebanoError, match="transpose"):
         planted.listener(networks.sequential((None, None, 1)))
     with warnings.catch_warnings(action="error"):
         planted.listener(networks.sequential((None, None, 1)), prepare="time_first")

@@ -4,32 +4,30 @@ A trace treats Functional, Sequential, nested and subclassed models alike: each 
 TensorFlow operations behind, and any tensor among them can be made an output.
 """
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ....arrays import Floats
-from ....errors import ModelError, unknown
-from ...geometry import Shift
-from ...layout import at_least_two
-from . import strides
+from ...geometry import Move, Slide
+from ..protocol import Layer, Output, pick
 from .framework import keras, tf
 
 _layers = keras.layers
 _CONVOLUTIONS = (_layers.Conv1D, _layers.Conv2D, _layers.SeparableConv1D, _layers.SeparableConv2D)
-_AVERAGES = (_layers.GlobalAveragePooling1D, _layers.GlobalAveragePooling2D)
-_UNCHANGED = {"Identity", "Cast"}
-_RESHAPES = _UNCHANGED | {"Reshape", "Squeeze", "ExpandDims"}
-_POOLS = {"MaxPool", "AvgPool"}
-_MIXING = _POOLS | {
-    "Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMulV2", "Einsum",
-    "While", "StatelessWhile", "PartitionedCall", "StatefulPartitionedCall",
+_PADDING = (_layers.ZeroPadding1D, _layers.ZeroPadding2D)
+_CROPPING = (_layers.Cropping1D, _layers.Cropping2D)
+_RESHAPES = {"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims"}
+_MIXING = {
+    "MaxPool", "AvgPool", "Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMulV2", "Einsum",
+    "While", "StatelessWhile", "PartitionedCall", "StatefulPartitionedCall", "Transpose",
 }  # fmt: skip
-_AFFINE = {"BiasAdd", "AddV2", "Add", "Sub", "Mul"}
 _TRACING = threading.RLock()
 
 
@@ -43,19 +41,162 @@ class Call:
     operations: range
 
 
-@dataclass(frozen=True, eq=False)
-class Tap:
-    """A tensor with a grid and channels.
-
-    Its axes run as do those of `anchor`, the input of an earlier convolution, but for `shifts`.
-    """
-
-    name: str
+class Handle(NamedTuple):
     graph: "Graph"
     tensor: Any
-    anchor: Any
-    channels_first: bool
-    shifts: tuple[Shift | None, ...] | None = None
+    first: Call | None
+    """The earliest convolution before it whose axes run the same way."""
+
+
+class Graph:
+    """A model in inference mode, for inputs of one shape. It reads the live weights."""
+
+    def __init__(self, model: Any, shape: Sequence[int | None], output: Output) -> None:
+        self._calls: list[Call] = []
+        self._functions: dict[Hashable, Callable[..., Any]] = {}
+        self._anchors: dict[Call, Layer] = {}
+        self.ending: Literal["softmax", "sigmoid", "linear"] | None = None
+
+        def forward(x: Any) -> Any:
+            with _recording(model, self._calls):
+                # A model built on a list or a dict of one input wants it given that way.
+                given = keras.tree.map_structure(lambda _: x, getattr(model, "input", 0))
+                result = model(given, training=False)
+            if isinstance(output, str) and isinstance(result, list | tuple):
+                names = getattr(model, "output_names", range(len(result)))
+                result = dict(zip(names, result, strict=True))
+            scores = tf.convert_to_tensor(pick(result, output))
+            last = _before(scores, _RESHAPES).op
+            if last.type in ("Softmax", "Sigmoid"):
+                self.ending = last.type.lower()
+                scores = tf.reshape(last.inputs[0], tf.shape(scores))
+            elif _before(last.outputs[0], {"BiasAdd"}).op.type == "MatMul":
+                self.ending = "linear"
+            self.input, self.raw = x, tf.cast(scores, tf.float32)
+            return self.raw
+
+        with _TRACING:
+            self._function = tf.compat.v1.wrap_function(forward, [tf.TensorSpec(shape)])
+        self._operations = self._function.graph.get_operations()
+
+    def run(self, tensors: Sequence[Any], x: Floats) -> list[Floats]:
+        """The values of `tensors` for a batch. Nothing else is computed."""
+        key = tuple(tensor.ref() for tensor in tensors)
+        if key not in self._functions:
+            with _TRACING:
+                self._functions[key] = self._function.prune([self.input], list(tensors))
+        return [np.asarray(result, np.float32) for result in self._functions[key](tf.constant(x))]
+
+    def differentiate(
+        self, source: Any, x: Floats, weights: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """d(raw . weights)/d source, the source's values and the raw outputs."""
+        key = ("gradient", source.ref())
+        if key not in self._functions:
+            with _TRACING, self._function.graph.as_default():
+                given = tf.compat.v1.placeholder(tf.float32, self.raw.shape)
+                try:
+                    (slope,) = tf.gradients(self.raw, source, given, unconnected_gradients="zero")
+                except (LookupError, ValueError) as error:  # An operation with no gradient.
+                    raise NotImplementedError(str(error)) from error
+                outputs = [tf.convert_to_tensor(slope), source, self.raw]
+                self._functions[key] = self._function.prune([self.input, given], outputs)
+        results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
+        slope, values, raw = (np.asarray(result, np.float32) for result in results)
+        return slope, values, raw
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """Each call of a layer that gives a grid."""
+        firsts, layers = self._first_convolutions(), []
+        for call in self._calls:
+            if call.output.shape.rank in (3, 4):
+                convolution = isinstance(call.layer, _CONVOLUTIONS)
+                tensor = self._activation(call) if convolution else call.output
+                first = firsts[tensor.op].get(tensor.shape.rank)
+                layers.append(
+                    Layer(
+                        call.layer.name,
+                        tuple(tensor.shape[1:]),
+                        bool(first and first.layer.data_format == "channels_first"),
+                        "convolution" if convolution else "other",
+                        Handle(self, tensor, first),
+                    )
+                )
+        return layers
+
+    def path(self, layer: Layer) -> tuple[Layer, list[Move]]:
+        """The input of the first convolution, and the way from there back to the layer."""
+        _, tensor, first = layer.handle
+        if first is None:
+            return layer, []
+        start, rank = first.input, len(layer.grid)
+        shape, handle = tuple(start.shape[1:]), Handle(self, start, None)
+        anchor = self._anchors.setdefault(
+            first, Layer("input", shape, layer.channels_first, handle=handle)
+        )
+        grid = slice(2, None) if layer.channels_first else slice(1, -1)
+        sliding = {call.output.ref(): call for call in self._calls if _slides(call.layer)}
+        order = {start.op: 0}
+        for operation in self._operations:
+            if any(given.op in order for given in operation.inputs):
+                order[operation] = len(order)
+        moves: list[Move] = []
+        while tensor is not start:
+            if call := sliding.get(tensor.ref()):
+                sizes = call.input.shape[grid]
+                moves.append([_slide(call.layer, dim, rank, sizes[dim]) for dim in range(rank)])
+                tensor = call.input
+                continue
+            later = tensor
+            inputs = [
+                t for t in later.op.inputs if t.op in order and (t.shape.rank or 0) > rank + 1
+            ]
+            if not inputs:
+                return anchor, []
+            # The grid, not a gate or a statistic; and of a block and its shortcut, the shortcut.
+            tensor = max(inputs, key=lambda t: (_cells(t.shape[grid]), -order[t.op]))
+            if later.op.type == "ConcatV2" and later.shape.rank == rank + 2:
+                sizes = zip(tensor.shape[grid], later.shape[grid], strict=True)
+                moves.append([Slide() if before == after else None for before, after in sizes])
+        return anchor, moves[::-1]
+
+    def _activation(self, call: Call) -> Any:
+        """A convolution's output after its normalisation and non-linearity, however written."""
+        tensor, reached = call.output, {call.output.op}
+        for operation in self._operations[call.operations.stop :]:
+            if any(given.op in reached for given in operation.inputs):
+                if operation.type in _MIXING or self.raw.op is operation:
+                    break
+                reached.add(operation)
+                if operation.outputs and operation.outputs[0].shape == call.output.shape:
+                    tensor = operation.outputs[0]
+        return tensor
+
+    def _first_convolutions(self) -> dict[Any, dict[int, Call]]:
+        """For each operation, by rank, the earliest convolution since the axes were rearranged."""
+        # Layers with a data format transpose for their own ends, and undo it.
+        formatted = (call for call in self._calls if hasattr(call.layer, "data_format"))
+        internal = {index for call in formatted for index in call.operations}
+        made = {c.output.op: c for c in self._calls if isinstance(c.layer, _CONVOLUTIONS)}
+        firsts: dict[Any, dict[int, Call]] = {}
+        for index, operation in enumerate(self._operations):
+            calls = [made[operation]] if operation in made else []
+            if operation.type not in ("Transpose", "ReverseV2") or index in internal:
+                calls += [c for t in operation.inputs for c in firsts.get(t.op, {}).values()]
+            calls.sort(key=lambda call: -call.operations.start)
+            firsts[operation] = {call.output.shape.rank: call for call in calls}
+        return firsts
+
+
+def _sublayers(value: Any, found: dict[int, Any]) -> dict[int, Any]:
+    """Every layer that `value` holds, at any depth. Keras lists only a model's own."""
+    if isinstance(value, _layers.Layer) and id(value) not in found:
+        found[id(value)], value = value, vars(value)
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            _sublayers(part, found)
+    return found
 
 
 @contextmanager
@@ -75,7 +216,7 @@ def _recording(model: Any, calls: list[Call]) -> Iterator[None]:
 
         return noted
 
-    layers = list(model._flatten_layers(include_self=False))
+    layers = list(_sublayers(model.layers, {}).values())
     own = [vars(layer).get("call") for layer in layers]
     for layer in layers:
         vars(layer)["call"] = spy(layer, layer.call)
@@ -88,132 +229,29 @@ def _recording(model: Any, calls: list[Call]) -> Iterator[None]:
                 vars(layer)["call"] = call
 
 
-def _back(tensor: Any, through: set[str]) -> list[Any]:
-    """`tensor`, and what it was before each of a run of operations of those types."""
-    chain = [tensor]
-    while chain[-1].op.type in through:
-        chain.append(chain[-1].op.inputs[0])
-    return chain
+def _before(tensor: Any, through: set[str]) -> Any:
+    """What `tensor` was before a run of operations of those types."""
+    while tensor.op.type in through:
+        tensor = tensor.op.inputs[0]
+    return tensor
 
 
-class Graph:
-    """A model in inference mode, for inputs of one shape. It reads the live weights."""
+def _cells(sizes: Any) -> int:
+    return math.prod(size or 1000 for size in sizes)
 
-    def __init__(self, model: Any, shape: Sequence[int | None]) -> None:
-        self.calls: list[Call] = []
-        self._functions: dict[Hashable, Callable[..., Any]] = {}
 
-        def forward(x: Any) -> Any:
-            with _recording(model, self.calls):
-                # A model built on a list or a dict of one input wants it given that way.
-                structure = getattr(model, "_inputs_struct", 0)
-                given = keras.tree.map_structure(lambda _: x, structure)
-                outputs = keras.tree.flatten(model(given, training=False))
-            if len(outputs) != 1:
-                raise ModelError(
-                    f"The model has {len(outputs)} outputs. Pass one with only the class scores, "
-                    "such as keras.Model(model.inputs, model.outputs[0])."
-                )
-            self.input, self.output = x, tf.convert_to_tensor(outputs[0])
-            return self.output
+def _slides(layer: Any) -> bool:
+    """Whether the layer's settings say where each output cell comes from."""
+    strided = hasattr(layer, "strides") and "Transpose" not in type(layer).__name__
+    return isinstance(layer, _PADDING + _CROPPING) or (strided and hasattr(layer, "data_format"))
 
-        with _TRACING:
-            self._function = tf.compat.v1.wrap_function(forward, [tf.TensorSpec([None, *shape])])
-        self._operations = self._function.graph.get_operations()
-        last = _back(self.output, _RESHAPES)[-1].op
-        self.link: str | None = {"Softmax": "softmax", "Sigmoid": "sigmoid"}.get(last.type)
-        self.raw = last.inputs[0] if self.link else self.output
-        """The logits if there is a `link`, else the output."""
-        self.ends_linear = _back(last.outputs[0], {"BiasAdd"})[-1].op.type == "MatMul"
-        self.convolutions = [c for c in self.calls if isinstance(c.layer, _CONVOLUTIONS)]
 
-    def run(self, tensors: Sequence[Any], x: Floats) -> list[Floats]:
-        """The values of `tensors` for a batch. Nothing else is computed."""
-        key = tuple(tensor.ref() for tensor in tensors)
-        if key not in self._functions:
-            with _TRACING:
-                self._functions[key] = self._function.prune([self.input], list(tensors))
-        results = self._functions[key](tf.constant(at_least_two(x)))
-        return [np.asarray(result, np.float32)[: len(x)] for result in results]
-
-    def differentiate(
-        self, source: Any, also: Sequence[Any], x: Floats, weights: Floats
-    ) -> list[Floats]:
-        """[d(raw . weights)/d source, raw, *also] for a batch."""
-        key = ("gradient", *(tensor.ref() for tensor in (source, *also)))
-        if key not in self._functions:
-            with _TRACING, self._function.graph.as_default():
-                given = tf.compat.v1.placeholder(tf.float32, [None, None])
-                score = tf.cast(tf.reshape(self.raw, [tf.shape(self.input)[0], -1]), tf.float32)
-                (slope,) = tf.gradients(score * given, source, unconnected_gradients="zero")
-                outputs = [tf.convert_to_tensor(slope), self.raw, *also]
-                self._functions[key] = self._function.prune([self.input, given], outputs)
-        results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
-        return [np.asarray(result, np.float32) for result in results]
-
-    def activation(self, call: Call) -> Tap:
-        """A convolution's output after its normalisation and non-linearity, however written."""
-        tensor, reached = call.output, {call.output.op}
-        for operation in self._operations[call.operations.stop :]:
-            if any(given.op in reached for given in operation.inputs):
-                if operation.type in _MIXING or operation.type == "Transpose":
-                    break
-                reached.add(operation)
-                first = operation.outputs[0] if operation.outputs else None
-                if first is not None and first.shape == call.output.shape:
-                    tensor = first
-        return self._tap(call.layer.name, tensor)
-
-    def named(self, name: str) -> Tap:
-        """The activation of the layer with that name, at any depth of nesting."""
-        grids = [call for call in self.calls if call.output.shape.rank in (3, 4)]
-        found = [call for call in grids if name in (call.layer.name, call.layer.path)]
-        if not found:
-            raise unknown("convolutional layer", name, dict.fromkeys(c.layer.name for c in grids))
-        call = found[-1]
-        return self.activation(call) if call in self.convolutions else self._tap(name, call.output)
-
-    def averaged(self) -> list[Any]:
-        """For a model that ends in a global average and one dense layer: the average, its input,
-        and that before any pooling. Empty for other models."""
-        tensor = _back(self.raw, _RESHAPES | {"BiasAdd"})[-1]
-        if tensor.op.type != "MatMul":
-            return []
-        chain = _back(tensor.op.inputs[0], _RESHAPES | _AFFINE)
-        # In half precision the layer's mean is not one operation.
-        pools = {c.output.ref(): c.input for c in self.calls if isinstance(c.layer, _AVERAGES)}
-        tensor = next((t for t in chain if t.ref() in pools), chain[-1])
-        grid = pools.get(tensor.ref(), tensor.op.inputs[0] if tensor.op.type == "Mean" else None)
-        if grid is None or grid.shape.rank not in (3, 4):
-            return []
-        if len([size for size in tensor.shape[1:] if size != 1]) > 1:
-            return []
-        chain = _back(grid, _UNCHANGED | _POOLS | {"ExpandDims", "Squeeze"})
-        return [tensor, *(t for t in chain if t.shape.rank == grid.shape.rank)]
-
-    def before_pooling(self) -> Tap:
-        """The grid on which CAM is drawn."""
-        return self._tap(self.convolutions[-1].layer.name, self.averaged()[-1])
-
-    def _tap(self, name: str, tensor: Any) -> Tap:
-        # Layers with a data format transpose for their own ends, and undo it.
-        internal = {
-            self._operations[index]
-            for call in self.calls
-            if hasattr(call.layer, "data_format")
-            for index in call.operations
-        }
-        upstream, pending = set(), [tensor.op]
-        while pending:
-            operation = pending.pop()
-            rearranges = operation.type in ("Transpose", "ReverseV2") and operation not in internal
-            if operation not in upstream and not rearranges:
-                upstream.add(operation)
-                pending.extend(given.op for given in operation.inputs)
-        for call in self.convolutions:
-            if call.output.op in upstream and call.output.shape.rank == tensor.shape.rank:
-                first = call.layer.data_format == "channels_first"
-                moves = {c.output.ref(): c for c in self.calls if strides.is_window(c.layer)}
-                shifts = strides.shifts(tensor, call.input, moves, self._operations, first)
-                return Tap(name, self, tensor, call.input, first, shifts)
-        return Tap(name, self, tensor, tensor, False)
+def _slide(layer: Any, dim: int, rank: int, size: int | None) -> Slide:
+    if isinstance(layer, _PADDING + _CROPPING):
+        amounts = layer.padding if isinstance(layer, _PADDING) else np.negative(layer.cropping)
+        before, after = np.reshape(amounts, (rank, 2))[dim].tolist()
+        return Slide(padding=(before, after), size=size)
+    kernel = getattr(layer, "kernel_size", None) or layer.pool_size
+    span = (kernel[dim] - 1) * getattr(layer, "dilation_rate", [1] * rank)[dim] + 1
+    padding = {"same": None, "valid": (0, 0), "causal": (span - 1, 0)}[layer.padding]
+    return Slide(span, layer.strides[dim], padding, size)

@@ -1,0 +1,153 @@
+"""Keras 3 models, and the files that hold them."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Literal
+
+from ....arrays import Floats
+from ....errors import ModelError, StorageError
+from ...geometry import Move
+from ..function import Function
+from ..protocol import Backend, Layer, Output
+from .framework import keras, tf
+from .graph import Graph
+
+_TRACES = 8
+
+
+class Keras(Backend):
+    thread_safe = True
+    advice = "If it runs only eagerly, pass lambda x: model(x)."
+
+    def __init__(self, model: Any, output: Output = None) -> None:
+        super().__init__(model, output)
+        if not model.built:
+            raise ModelError("The Keras model has no weights yet. Train it or load them first.")
+        inputs = getattr(model, "inputs", None)
+        built_with = (model.get_build_config() or {}).get("input_shape")
+        shapes: list[Any] = [x.shape for x in inputs] if inputs else [built_with]
+        if len(shapes) != 1:
+            raise ModelError(
+                f"The model has {len(shapes)} inputs. Pass a function that takes a batch and "
+                "supplies the others."
+            )
+        self.shape, self.shape_binds = shapes[0] and tuple(shapes[0][1:]), bool(inputs)
+        self.batch = shapes[0][0] if inputs else None
+        self._trace = lru_cache(_TRACES)(lambda shape: Graph(model, (self.batch, *shape), output))
+        self._sample = tf.function(lambda: _sample(model.weights), autograph=False)
+
+    def graph(self, x: Floats) -> Graph:
+        # One trace serves clips of every length, where the model allows it.
+        return self._trace(self.shape if self.shape_binds else x.shape[1:])
+
+    def run(self, x: Floats) -> Floats:
+        graph = self.graph(x)
+        return graph.run([graph.raw], x)[0]
+
+    def ending(self, x: Floats) -> Literal["softmax", "sigmoid", "linear"] | None:
+        return self.graph(x).ending
+
+    def layers(self, x: Floats) -> Sequence[Layer]:
+        return self.graph(x).layers
+
+    def path(self, layer: Layer) -> tuple[Layer, Sequence[Move]]:
+        graph: Graph = layer.handle.graph
+        return graph.path(layer)
+
+    def activations(self, x: Floats, layers: Sequence[Layer]) -> list[Floats]:
+        graph: Graph = layers[0].handle.graph
+        return graph.run([layer.handle.tensor for layer in layers], x)
+
+    def gradient(
+        self, x: Floats, weights: Floats, layer: Layer | None
+    ) -> tuple[Floats, Floats, Floats]:
+        graph: Graph = layer.handle.graph if layer else self.graph(x)
+        return graph.differentiate(layer.handle.tensor if layer else graph.input, x, weights)
+
+    def stamp(self) -> int:
+        return zlib.crc32(self._sample().numpy())
+
+    def weights(self) -> Iterable[bytes]:
+        return (weight.numpy().tobytes() for weight in self.model.weights)
+
+    def save(self, folder: Path) -> Path:
+        path = folder / "model.keras"
+        try:
+            self.model.save(path)
+            load(path)
+        except OSError:
+            raise
+        except Exception as error:
+            raise StorageError(
+                "The model would not load again in Keras's safe mode, so nothing was written. "
+                "Replace Lambda layers, and mark your own classes with "
+                f"@keras.saving.register_keras_serializable(). Keras said: {str(error)[:300]}"
+            ) from error
+        return path
+
+
+def wrap(model: Any, output: Output) -> Backend:
+    """On another of Keras's own backends there is no trace to read, and the model is a function."""
+    return (Keras if keras.backend.backend() == "tensorflow" else Function)(model, output)
+
+
+def load(path: Path) -> Any:
+    """A `.keras` file, or the whole model that Keras 2 or 3 saved as HDF5."""
+    if path.suffix.lower() == ".keras":
+        if not (path.is_dir() or zipfile.is_zipfile(path)):
+            raise ModelError(
+                f"{str(path)!r} is cut short or is no .keras archive. If Keras 2 wrote it, give "
+                "it the suffix .h5."
+            )
+        return keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        config = file.attrs.get("model_config")
+    if config is None:
+        raise ModelError(
+            f"{str(path)!r} holds only weights. Build the model, call its load_weights, and "
+            "pass it to aw.Classifier."
+        )
+    # Not every Keras applies its safe mode to this format.
+    json.loads(config, object_hook=_refuse_code)
+    dropped = {"DepthwiseConv2D": ["groups"], "Conv2DTranspose": ["groups"]}
+    unused = ["groups", "kernel_initializer", "kernel_regularizer", "kernel_constraint"]
+    dropped |= dict.fromkeys(["SeparableConv1D", "SeparableConv2D"], unused)
+    dropped |= {name: ["time_major"] for name in ("LSTM", "GRU", "SimpleRNN")}
+    classes = {name: _reading_keras_2(name, settings) for name, settings in dropped.items()}
+    return keras.saving.load_model(path.absolute(), classes, compile=False)
+
+
+def _refuse_code(config: dict[str, Any]) -> dict[str, Any]:
+    if config.get("class_name") in ("Lambda", "__lambda__"):
+        raise ModelError(
+            "The file has a Lambda layer, which is code and is never loaded. If you trust the "
+            "file, load it with Keras yourself and pass the model to aw.Classifier."
+        )
+    return config
+
+
+def _reading_keras_2(name: str, settings: list[str]) -> Any:
+    """Stands in for a class of layer while loading: Keras 2 wrote settings that 3 refuses."""
+
+    class Reader:
+        @staticmethod
+        def from_config(config: dict[str, Any]) -> Any:
+            # A true `time_major` stays, to be refused.
+            kept = {k: v for k, v in config.items() if k not in settings or v is True}
+            return getattr(keras.layers, name).from_config(kept)
+
+    return Reader
+
+
+def _sample(weights: Sequence[Any]) -> Any:
+    """All of each small tensor, and a spread of each large one."""
+    flat = [tf.reshape(weight.value, [-1]) for weight in weights]
+    # An odd stride, as an even one would keep to the same few channels.
+    parts = [tf.cast(values[:: values.shape[0] // 8192 | 1], tf.float32) for values in flat]
+    return tf.concat([tf.zeros(1), *parts], 0)
