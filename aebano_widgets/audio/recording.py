@@ -7,7 +7,8 @@ import tempfile
 import threading
 import weakref
 from collections import Counter
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -89,21 +90,12 @@ class Recording:
         self._close = weakref.finalize(self, _discard, self._store)
 
     def append(self, samples: Floats) -> None:
-        try:
-            with self._lock:
-                self._store.seek(4 * self.n_samples)
-                self._store.write(samples.astype(np.float32, copy=False).tobytes())
-                self._store.flush()
-                self.n_samples += len(samples)
-        except OSError as error:
-            # A notebook keeps the traceback, and with it the space.
-            self._close()
-            raise StorageError(
-                f"Cannot keep the sound of {self.name!r} in the temporary folder "
-                f"{tempfile.tempdir or ''!r}: {error.strerror}. It takes "
-                f"{self.sr * 4 * 3600 / 1e6:.0f} MB an hour. Free some space there, or set TMPDIR "
-                "to another folder and restart Python."
-            ) from error
+        what = f"the sound of {self.name!r} ({self.sr * 4 * 3600 / 1e6:.0f} MB an hour)"
+        with self._lock, scratch_space(what, self._close):
+            self._store.seek(4 * self.n_samples)
+            self._store.write(samples.astype(np.float32, copy=False).tobytes())
+            self._store.flush()
+            self.n_samples += len(samples)
 
     def read(self, start: int, stop: int) -> Floats:
         out = np.zeros(stop - start, np.float32)
@@ -113,6 +105,21 @@ class Recording:
                 self._store.seek(4 * low)
                 self._store.readinto(out[low - start : high - start].data)
         return out
+
+
+@contextmanager
+def scratch_space(what: str, free: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Names a temporary folder that is full or missing, after calling `free`."""
+    try:
+        yield
+    except OSError as error:
+        # A notebook keeps the traceback, and with it the space.
+        free()
+        raise StorageError(
+            f"Cannot keep {what} in the temporary folder {tempfile.tempdir or ''!r}: "
+            f"{error.strerror}. Free some space there, or set TMPDIR to another folder and restart "
+            "Python."
+        ) from error
 
 
 def _discard(file: IO[bytes]) -> None:

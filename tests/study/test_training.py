@@ -45,7 +45,7 @@ def yamnet_weights(shared):
 
 
 def assert_report_describes_classifier(run, data):
-    paths = {item.name: item.path for item in data}
+    paths = {item.name: item.audio for item in data}
     assert len(run.report.predictions)
     for row in run.report.predictions.itertuples():
         scores = run.classifier.predict(paths[row.clip])[data.labels]
@@ -195,12 +195,40 @@ def test_clips_of_a_single_fold_are_dealt(tones):
         assert sorted(example.label for example in part) == tones.labels
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_class_of_one_recording_is_trained_on(tones, seed):
+    items = [replace(item, fold=None) for item in tones.items[:13]]
+    (split,) = divided(replace(tones, items=tuple(items)), seed=seed)
+    assert {example.label for example in split.train} == set(tones.labels)
+    assert {example.label for example in split.test} == {tones[0].label, tones[6].label}
+
+
+def test_segments_are_learnt_by_their_own_sound_and_their_files_kept_apart(tones, tmp_path):
+    lines = ["path,start,end,label"]
+    for take in range(5):
+        parts = [tones[6 * ((take + n) % 3) + take] for n in range(3)]
+        sound = np.concatenate([np.resize(soundfile.read(p.path)[0], 16_000) for p in parts])
+        soundfile.write(tmp_path / f"{take}.wav", sound, 16_000)
+        lines += [f"{take}.wav,{n},{n + 1},{part.label}" for n, part in enumerate(parts)]
+    (tmp_path / "marks.csv").write_text("\n".join(lines))
+    data = aw.datasets.load(tmp_path / "marks.csv")
+    data += replace(data, items=(replace(tones[0], name="x", fold="unused"),))
+    run = aw.train(data, "cnn_fc", **SMALL | {"epochs": 10, "width": 1 / 16})
+    assert run.report.clip_accuracy == 1
+    assert_report_describes_classifier(run, data)
+    roles = run.report.splits.groupby(run.report.splits["clip"].str[0])["role"].agg(set)
+    assert sorted(map(sorted, roles)) == [["test"]] + [["train"]] * 4
+
+
 def test_unreadable_clips_are_reported_and_labels_stay_text(tones, tmp_path):
     cut = Path(shutil.copy(tones[0].path, tmp_path / "cut.wav"))
     cut.write_bytes(cut.read_bytes()[:30])
-    data = replace(tones, items=(*tones, replace(tones[0], name="cut.wav", path=cut)))
-    with pytest.warns(UserWarning, match="cut.wav"):
+    (short := tmp_path / "short.wav").write_bytes(tones[0].path.read_bytes()[:5000])
+    more = (replace(tones[0], name=path.name, path=path) for path in (cut, short))
+    data = replace(tones, items=(*tones, *more))
+    with pytest.warns(UserWarning, match=r"cut.wav|short.wav: The sound stops") as caught:
         run = aw.train(data, "compact", augment=False, epochs=1, **SMALL)
+    assert sum(".wav" in str(warning.message) for warning in caught) == 2
     assert run.classifier.labels == tones.labels
     assert "truncated" in run.report.unreadable["cut.wav"]
     assert "could not be read" in repr(run.report)

@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip
 from ...audio.frontend import Frontend
-from ...audio.recording import open_recording
+from ...audio.recording import open_recording, scratch_space
 from ...errors import AudioError, DataError
 from ...models import steps
 from ..datasets.dataset import Item, listed
@@ -37,26 +37,31 @@ class Corpus:
     patches: Floats
     """(rows, frames, bands), mapped from an anonymous temporary file."""
     unreadable: dict[str, str]
+    notes: dict[str, str]
+    """What was skipped or missing in clips that were read, by name."""
 
 
 def read(items: Iterable[Item], frontend: Frontend, prepare: Sequence[steps.Step]) -> Corpus:
     """Decode the clips, and put each patch through `prepare`."""
-    examples, unreadable, count = [], {}, 0
-    with tempfile.TemporaryFile() as store:
+    examples, unreadable, notes, count = [], {}, {}, 0
+    with scratch_space("the clips' patches"), tempfile.TemporaryFile() as store:
         for item in items:
             try:
-                clip = Clip(open_recording(item.audio, frontend.sr), frontend)
+                recording = open_recording(item.audio, frontend.sr)
             except AudioError as error:
                 unreadable[item.name] = str(error)
                 continue
-            digest, weights, silent = hashlib.sha256(), [], True
-            for patch in clip.scored_patches():
-                cells = np.asarray(steps.apply(prepare, patch.cells[None]), np.float32).tobytes()
+            if recording.notes:
+                notes[item.name] = " ".join(recording.notes)
+            clip, digest, silent = Clip(recording, frontend), hashlib.sha256(), True
+            windows = clip.windows(frontend.predict_step or clip.window)
+            for window in windows:
+                heard = clip.inputs([window])
+                cells = np.asarray(steps.apply(prepare, heard), np.float32).tobytes()
                 store.write(cells)
                 digest.update(cells)
-                weights.append(patch.weight)
-                silent &= patch.constant
-            rows = range(count, count := count + len(weights))
+                silent &= bool(heard.min() == heard.max())
+            rows, weights = range(count, count := count + len(windows)), [w.weight for w in windows]
             examples.append(
                 Example(item, str(item.label), rows, weights, digest.hexdigest(), silent)
             )
@@ -64,7 +69,7 @@ def read(items: Iterable[Item], frontend: Frontend, prepare: Sequence[steps.Step
             raise DataError(f"No clip can be read.{listed(unreadable)}")
         store.flush()
         patches = np.memmap(store, np.float32, "r", shape=(count, clip.window, frontend.bands))
-    return Corpus(examples, np.asarray(patches), unreadable)
+    return Corpus(examples, np.asarray(patches), unreadable, notes)
 
 
 def rows_of(examples: Iterable[Example]) -> Ints:

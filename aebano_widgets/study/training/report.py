@@ -77,13 +77,9 @@ class Report:
 
     def plot(self) -> Figure:
         """The learning curves and the confusion matrix."""
-        from ...view.training_plot import training_figure
+        from ...view.training_plot import plot
 
-        fits = {
-            str(fit): rows.drop(columns=["fit", "epoch"]).to_numpy(float)
-            for fit, rows in self.curves.groupby("fit", sort=False)
-        }
-        return training_figure(fits, self.confusion, self._headline())
+        return plot(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report as JSON."""
@@ -108,14 +104,16 @@ class Report:
 
     def __repr__(self) -> str:
         tables = [table.to_string(float_format="{:.3f}".format) for table in self._tables()]
-        return "\n\n".join([self._headline(), *tables, *self._notes()])
+        return "\n\n".join([self.headline, *tables, *self._notes()])
 
     def _repr_html_(self) -> str:
-        text = [f"<p>{escape(line)}</p>" for line in (self._headline(), *self._notes())]
+        text = [f"<p>{escape(line)}</p>" for line in (self.headline, *self._notes())]
         tables = [table.to_html(float_format="{:.3f}".format) for table in self._tables()]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(text + tables)}</div>'
 
-    def _headline(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The accuracies in a line."""
         name = self.settings["architecture"]
         if self.predictions.empty:
             return f"{name}: not tested, as no clip was held out"

@@ -17,7 +17,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from ...errors import DataError, StorageError
-from ...models import steps
+from ...models import outputs, steps
 from ...models.classifier import Classifier
 from ...models.zoo.compact import BACKGROUND
 from ...models.zoo.download import cache_folder
@@ -102,15 +102,14 @@ def train(
     folder = _claim(out)
 
     # TensorFlow loads only once the request is known to be sound.
-    from .fit import CURVES, Fit
-    from .networks import Networks
+    from .fit import CURVES, Fit, Networks
 
     networks = Networks(recipe, weights)
     bar = partial(tqdm, disable=not progress)
     edge = [steps.Edge(recipe.enhance)] if recipe.enhance else []
     read = corpus.read(bar(data, "Reading", unit="clip"), recipe.frontend, edge)
     divided = splits.divide(data, read.examples, plans, recipe.seed)
-    _warn(read.unreadable, divided[-1], known)
+    _warn(read, divided[-1], known)
 
     settings = {name: value for name, value in vars(recipe).items() if name != "frontend"}
     identity = settings | {
@@ -185,8 +184,13 @@ def _claim(out: str | os.PathLike[str] | None) -> Path | None:
     return folder
 
 
-def _warn(unreadable: dict[str, str], final: splits.Split, labels: Iterable[str]) -> None:
-    if unreadable:
+def _warn(read: corpus.Corpus, final: splits.Split, labels: Iterable[str]) -> None:
+    if read.notes:
+        warnings.warn(
+            f"{len(read.notes)} of the clips are used with a caveat.{listed(read.notes)}",
+            stacklevel=3,
+        )
+    if unreadable := read.unreadable:
         warnings.warn(
             f"Training without {len(unreadable)} of the clips, which cannot be read; the report's "
             f"`unreadable` lists them.{listed(unreadable)}",
@@ -204,8 +208,9 @@ def _predictions(fit: Fit, split: splits.Split, known: list[str]) -> list[tuple[
     """A row of `PREDICTIONS` for each test clip, choosing among the data set's own labels."""
     rows = []
     for example in split.test:
-        patches = fit.probabilities(example)[:, : len(known)]
-        scores = np.average(patches, axis=0, weights=example.weights)
+        windows = fit.scores(example)
+        patches = windows.probabilities[:, : len(known)]
+        scores = outputs.pool(windows, example.weights, "mean").probabilities[: len(known)]
         right = int(np.sum(patches.argmax(1) == known.index(example.label)))
         verdict = (known[scores.argmax()], scores.max(), len(patches), right)
         rows.append((split.name, example.item.name, example.label, *verdict))

@@ -1,9 +1,9 @@
 """Which clips each fit learns from and is judged on. No recording is on both sides."""
 
-from collections import Counter, defaultdict
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -86,6 +86,8 @@ def divide(data: Dataset, examples: list[Example], plans: list[Plan], seed: int)
     folds: Sequence[Fold | None] = [example.item.fold for example in examples]
     if not _has_folds(data):
         folds = _deal([example.label for example in examples], sources, seed)
+        # Few recordings fill fewer folds, and so take fewer turns.
+        plans = [one for one in plans if one.name == "final" or one.test[0] in folds] or plans
     splits = []
     for one in plans:
         # A recording belongs to the most guarded part that holds any of it.
@@ -137,21 +139,19 @@ def _sources(examples: list[Example]) -> list[int]:
 
 
 def _deal(labels: list[str], sources: list[int], seed: int) -> list[Fold]:
-    """Each recording goes to the fold that has least of its classes, the long ones first."""
-    held: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for source, label in zip(sources, labels, strict=True):
-        held[source][label] += 1
-    order = np.random.default_rng(seed).permutation(len(held)).tolist()
-    counts: dict[Fold, Counter[str]] = {fold: Counter() for fold in _MADE_FOLDS}
+    """Whole recordings in up to five folds, with each class spread as evenly as can be."""
+    from sklearn.model_selection import StratifiedGroupKFold
 
-    def cost(source: int, fold: Fold) -> tuple[int, int]:
-        load = sum(counts[fold][label] for label in held[source])
-        # A class goes first where it is trained on, then to the default test fold.
-        first = {_MADE_FOLDS[0]: -2, _MADE_FOLDS[-1]: -1}
-        return load, first[fold] if fold in first and not load else counts[fold].total()
-
-    dealt = {}
-    for source in sorted(order, key=lambda source: -held[source].total()):
-        dealt[source] = min(counts, key=partial(cost, source))
-        counts[dealt[source]] += held[source]
-    return [dealt[source] for source in sources]
+    recordings = Counter(label for label, _ in set(zip(labels, sources, strict=True)))
+    count = min(len(_MADE_FOLDS), max(recordings.values()))
+    # Its own shuffling upsets the balance before scikit-learn 1.8.
+    groups = np.random.default_rng(seed).permutation(max(sources) + 1)[sources]
+    folds = np.ones(len(labels), int)
+    turns = StratifiedGroupKFold(count).split(labels, labels, groups) if count > 1 else ()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        # Too few recordings for five folds still fill the last, which is the default for testing.
+        for fold, (_, clips) in zip([5, 1, 2, 3, 4], turns, strict=False):
+            folds[clips] = fold
+    # A class of one recording is learnt, not tested.
+    lone = [source for label, source in zip(labels, sources, strict=True) if recordings[label] == 1]
+    return [int(fold) for fold in np.where(np.isin(sources, lone), 1, folds)]
