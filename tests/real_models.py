@@ -25,22 +25,7 @@ def find(name):
 @functools.cache
 def birdnet():
     """3 s at 48 kHz. It hears JUNCO from 3 to 6 s of field/junco.flac."""
-    from ai_edge_litert.interpreter import Interpreter
-
-    path = find(BIRDNET)
-    lines = path.with_name("BirdNET_GLOBAL_6K_V2.4_Labels.txt").read_text().splitlines()
-    model = Interpreter(str(path))
-    model.allocate_tensors()
-
-    def one(x):
-        model.set_tensor(0, x[None])
-        model.invoke()
-        return model.get_tensor(model.get_output_details()[0]["index"])[0]
-
-    labels = [line.split("_")[1] for line in lines]
-    return aw.Classifier.from_waveform(
-        one, sr=48_000, window_s=3, labels=labels, activation="sigmoid", batched=False, pool="max"
-    )
+    return aw.classifiers.birdnet(find(BIRDNET))
 
 
 def batdetect2_api():
@@ -88,4 +73,12 @@ def openwakeword():
 
     return aw.Classifier.from_waveform(
         one, sr=16_000, window_s=None, labels=["hey mycroft"], batched=False
+    )
+
+
+@functools.cache
+def silero():
+    """A detector of speech in whole clips at 16 kHz."""
+    return aw.Classifier.from_file(
+        find(SILERO), sr=16_000, chunk=512, context=64, inputs={"sr": 16_000}, labels=["speech"]
     )

@@ -158,9 +158,12 @@ class Classifier:
         """The model in a file. No code in it is run, and no pickle is loaded.
 
         Args:
-            path: A `.keras` file, or an `.h5` file of Keras 2 or 3.
+            path: A `.keras`, `.onnx` or `.tflite` file, or an `.h5` file of Keras 2 or 3.
             **options: With `frontend`, those of `Classifier`. With `sr`, those of
-                `from_waveform`, where `window_s` may be left to the model's input shape.
+                `from_waveform`, where `window_s` may be left to the model's input shape. ONNX and
+                LiteRT files also take `inputs`, a dict of constants for their other inputs; and,
+                if they carry a state along, `chunk`, the new samples in each step, and `context`,
+                the earlier samples that go in front of those.
         """
         if ("frontend" in options) == ("sr" in options):
             raise SettingError(
@@ -168,7 +171,10 @@ class Classifier:
                 "of spectrograms, or sr=, for one of waveforms."
             )
         path = Path(path).expanduser()
-        model = backends.load(path)
+        settings = {
+            key: options.pop(key) for key in ("inputs", "chunk", "context") if key in options
+        }
+        model = backends.open_model(path, **settings)
         options.setdefault("name", path.stem)
         if "frontend" in options:
             return cls(model, **options)
@@ -176,6 +182,22 @@ class Classifier:
             samples = max((size or 0 for size in backends.wrap(model).shape or ()), default=0)
             options["window_s"] = samples / whole("sr", options["sr"], 1) if samples > 2 else None
         return cls.from_waveform(model, **options)
+
+    @classmethod
+    def from_pretrained(
+        cls, source: Any, *, revision: str | None = None, **options: Any
+    ) -> Classifier:
+        """A Hugging Face audio classifier, with its own rate, window, labels and activation.
+
+        Only safetensors are loaded, and none of a model's own code.
+
+        Args:
+            source: A name on the hub, a folder, or an audio-classification pipeline.
+            revision: A branch, tag or commit on the hub.
+            **options: Those of `from_waveform`, which take the place of the model's own.
+        """
+        model, own = backends.HUGGING_FACE.imported().pretrained(source, revision)
+        return cls.from_waveform(model, **own | options)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], prepare: steps.Prepare = None) -> Classifier:
@@ -261,7 +283,11 @@ class Classifier:
         return short
 
     def frontend_for(self, samples: int) -> Frontend:
-        """A clip that a `Pad` step brings to the window's length is one window as it is."""
+        """A short clip that the model or a `Pad` step fills up is one window as it is."""
+        if isinstance(grid := self.frontend, WaveformGrid) and self.backend.pads:
+            return (
+                replace(grid, frames=None, samples=None) if samples < (grid.samples or 0) else grid
+            )
         frames = self.frontend.frames or 0
         if self.frontend.n_frames(samples) < frames and steps.pad_short_clips(self.prepare, frames):
             whole_clip: dict[str, Any] = {"overlap": 0} if self.frontend.predict_step else {}

@@ -35,21 +35,21 @@ class Grid:
 class Slide:
     """How a convolution, a pool or a padding goes along one axis."""
 
-    span: int = 1
+    span: float = 1
     """The cells that the kernel covers, dilation included."""
-    stride: int = 1
-    padding: tuple[int, int] | None = (0, 0)
+    stride: float = 1
+    padding: tuple[float, float] | None = (0, 0)
     """Before and after; negative crops. None is TensorFlow's "same"."""
     size: int | None = None
     """The cells that it was given, if known. That reveals branches, and what went unreported."""
 
-    def pads(self, size: int) -> tuple[int, int]:
+    def pads(self, size: int) -> tuple[float, float]:
         total = max((-(-size // self.stride) - 1) * self.stride + self.span - size, 0)
         return self.padding or (total // 2, total - total // 2)
 
     def after(self, size: int) -> int:
         """The cells that it makes of that many."""
-        return max((size + sum(self.pads(size)) - self.span) // self.stride + 1, 1)
+        return max(int((size + sum(self.pads(size)) - self.span) // self.stride) + 1, 1)
 
 
 Move = Sequence[Slide | None]

@@ -18,27 +18,28 @@ STEREO = (
 
 @dataclass(frozen=True)
 class Layout:
-    """Swap frames and bands or not, then add a channel axis or not."""
+    """Swap frames and bands or not, then add a channel axis or not, or bring one to the front."""
 
     swap: bool = False
     channel: int | None = None
+    to_front: bool = False
 
     def shape(self, given: tuple[int, ...]) -> tuple[int, ...]:
-        shape = given[::-1] if self.swap else given
+        shape = given[::-1] if self.swap else (given[-1], *given[:-1]) if self.to_front else given
         return {None: shape, -1: (*shape, 1), 1: (1, *shape)}[self.channel]
 
     def apply(self, batch: Floats) -> Floats:
-        swapped = batch.swapaxes(1, 2) if self.swap else batch
+        swapped = np.moveaxis(batch, -1, 1) if self.swap or self.to_front else batch
         return np.ascontiguousarray(swapped.reshape(len(batch), *self.shape(batch.shape[1:])))
 
     def undo(self, batch: Floats) -> Floats:
         plain = batch.squeeze(self.channel) if self.channel else batch
-        return plain.swapaxes(1, 2) if self.swap else plain
+        return np.moveaxis(plain, 1, -1) if self.swap or self.to_front else plain
 
 
 def _layouts(rank: int) -> list[Layout]:
     layouts = [Layout(swap, channel) for swap in (False, True) for channel in (None, -1, 1)]
-    return layouts[: {1: 3, 2: 6}.get(rank, 1)]
+    return layouts[: {1: 3, 2: 6}.get(rank, 1)] + [Layout(to_front=True)] * (rank == 3)
 
 
 def fit(

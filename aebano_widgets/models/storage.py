@@ -31,6 +31,7 @@ def save(backend: Backend, arguments: Mapping[str, Any], folder: str | os.PathLi
     manifest: dict[str, Any]
     manifest = {field: arguments[field] for field in (*_PLAIN, *_SINCE_2)} | {
         "format": FORMAT,
+        "settings": backend.settings,
         "frontend": frontends.to_json(arguments["frontend"]),
         "prepare": steps.to_json(arguments["prepare"]),
     }
@@ -81,7 +82,8 @@ def read(folder: str | os.PathLike[str], prepare: steps.Prepare) -> dict[str, An
     if not path.exists():
         raise StorageError(f"{str(source)!r} lacks its model, {path.name}. Copy the whole folder.")
     try:
-        return arguments | {"model": backends.load(path), "prepare": prepare}
+        model = backends.open_model(path, **manifest.get("settings", {}))
+        return arguments | {"model": model, "prepare": prepare}
     except AebanoError as error:
         raise StorageError(str(error)) from error
 

@@ -47,6 +47,10 @@ class Backend(ABC):
     """False if that is only the shape that the model was built with."""
     batch: int | None = None
     """The number of rows that it must be given, if that is fixed."""
+    pads = False
+    """Whether it fills up a short clip in its own way, and so is given it bare."""
+    settings: Mapping[str, Any] = {}
+    """Plain data that `load` needs besides the file."""
     advice = ""
     """A sentence for the error when the model fails."""
 
@@ -96,7 +100,7 @@ class Backend(ABC):
         return ()
 
     def save(self, folder: Path) -> Path:
-        """Write one file into an empty folder, which `backends.load` reads without running code."""
+        """Write one file into an empty folder, which `open_model` reads without running code."""
         raise StorageError(
             "This model cannot be saved, as it is code. Keep the lines that build it instead."
         )
