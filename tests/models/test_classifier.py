@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import librosa
 import numpy as np
 import planted
 import pytest
+import soundfile
 from planted import SR, Counted, hiss, listener, sigmoid
 
 import aebano_widgets as aw
@@ -152,3 +156,88 @@ class TestCheck:
         assert listener().check(y, rows, sr=SR)
         assert "first window" in listener().check(y, rows[0], sr=SR).message
         assert not listener().check(y, rows[::-1], sr=SR)
+
+
+class TestZeroPaddedMfcc:
+    """The features are padded after they are extracted, not the audio before."""
+
+    weights = np.random.default_rng(0).standard_normal((13 * 40, 3)) / 900
+
+    def model(self, x):
+        return x.reshape(len(x), -1) @ self.weights
+
+    def theirs(self, y):
+        mfcc = librosa.feature.mfcc(y=y, sr=SR, n_mfcc=13)[:, :40]
+        return self.model(np.pad(mfcc, ((0, 0), (0, 40 - mfcc.shape[1])))[None])
+
+    def ours(self, frames, *pad):
+        return aw.Classifier(
+            self.model,
+            frontend=aw.frontends.LibrosaMel(sr=SR, frames=frames),
+            prepare=[aw.steps.MFCC(13), *pad, "transpose"],
+            activation="softmax",
+        )
+
+    @pytest.mark.parametrize("frames", [40, None])
+    def test_a_pad_step_makes_it_work(self, frames):
+        classifier, short = self.ours(frames, aw.steps.Pad(40)), hiss(5000)
+        assert "short clip too" in classifier.check(hiss(20_000), self.theirs, sr=SR).message
+        expected = classifier.scores(self.theirs(short)).probabilities[0]
+        engine = aw.Engine(short, classifier, sr=SR)
+        e = engine.explain(method="time_bands", k=2)
+        np.testing.assert_allclose(e.probabilities[0], expected, 1e-3)
+        assert engine.effect(e, [(0, 1)]).p_original == pytest.approx(expected.max(), 1e-3)
+
+    def test_check_names_padding_without_one(self, tmp_path):
+        classifier, whole, short = self.ours(40), hiss(20_000), hiss(5000)
+        assert "not tried" in classifier.check(whole, self.theirs(whole), sr=SR).message
+        soundfile.write(tmp_path / "a.wav", whole, SR, "FLOAT")
+        for result in [
+            classifier.check(short, self.theirs(short), sr=SR),
+            classifier.check(whole, self.theirs, sr=SR),
+            classifier.check(tmp_path / "a.wav", lambda path: self.theirs(soundfile.read(path)[0])),
+        ]:
+            assert not result
+            assert "Pad(40)" in result.message
+
+    def test_frames_past_the_cut_are_not_painted(self):
+        classifier = self.ours(None, aw.steps.Pad(40))
+        for method in "sounds", "spectrogram", "frequency_bands":
+            influence = aw.explain(planted.burst(40_000), classifier, sr=SR, method=method).influence
+            assert influence[:, :40].any()
+            assert not influence[:, 40:].any()
+
+
+def test_a_function_never_loads_tensorflow():
+    program = """
+import sys, aebano_widgets as aw
+loud = aw.Classifier.from_waveform(lambda x: x.std(1), sr=16000, window_s=1, activation="sigmoid")
+aw.explain(None, loud, end=1).headline, aw.classifiers.yamnet, aw.Explorer, aw.survey
+assert not {"tensorflow", "keras"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    ("sr", "hz", "seconds", "gap"), [(256_000, 80_000, 0.005, 0.005), (2000, 60, 0.1, 0.15)]
+)
+def test_the_grid_resolves_the_sounds_of_its_rate(sr, hz, seconds, gap):
+    grid = aw.Classifier.from_waveform(lambda x: sigmoid(x.std(1)), sr=sr, window_s=1).frontend
+    tone = np.hanning(n := round(seconds * sr)) * np.sin(2 * np.pi * hz * np.arange(n) / sr)
+    cells = grid.spectrogram(np.tile(np.pad(tone, (0, round(gap * sr))), 2))
+    band = cells.max(1).argmax()
+    assert grid.analysis.centres_hz[band] == pytest.approx(hz, rel=0.1)
+    assert np.diff(grid.edges_hz)[band] < 0.3 * hz
+    assert cells[band, round((seconds + gap / 2) / grid.frame_s)] < cells.max() - 6
+
+
+def test_the_grid_can_be_set():
+    def fit(**grid):
+        return aw.Classifier.from_waveform(lambda x: sigmoid(x.std(1)), sr=SR, window_s=1, grid=grid)
+
+    grid = fit(frame_s=0.004, bands=20, scale="linear", fmin=2000, fmax=4100).frontend
+    assert (grid.frames, grid.edges_hz[0], grid.edges_hz[-1]) == (250, 2000, 4100)
+    np.testing.assert_allclose(grid.analysis.centres_hz, np.arange(2100, 4100, 100))
+    for wrong in {"fmax": 9000}, {"frame_s": 0}, {"band": 3}, {"bands": "9"}, {"scale": "log"}:
+        with pytest.raises(aw.AebanoError, match=next(iter(wrong))):
+            fit(**wrong)
