@@ -203,7 +203,9 @@ class TestZeroPaddedMfcc:
     def test_frames_past_the_cut_are_not_painted(self):
         classifier = self.ours(None, aw.steps.Pad(40))
         for method in "sounds", "spectrogram", "frequency_bands":
-            influence = aw.explain(planted.burst(40_000), classifier, sr=SR, method=method).influence
+            influence = aw.explain(
+                planted.burst(40_000), classifier, sr=SR, method=method
+            ).influence
             assert influence[:, :40].any()
             assert not influence[:, 40:].any()
 
@@ -233,7 +235,9 @@ def test_the_grid_resolves_the_sounds_of_its_rate(sr, hz, seconds, gap):
 
 def test_the_grid_can_be_set():
     def fit(**grid):
-        return aw.Classifier.from_waveform(lambda x: sigmoid(x.std(1)), sr=SR, window_s=1, grid=grid)
+        return aw.Classifier.from_waveform(
+            lambda x: sigmoid(x.std(1)), sr=SR, window_s=1, grid=grid
+        )
 
     grid = fit(frame_s=0.004, bands=20, scale="linear", fmin=2000, fmax=4100).frontend
     assert (grid.frames, grid.edges_hz[0], grid.edges_hz[-1]) == (250, 2000, 4100)

@@ -32,7 +32,9 @@ def test_strided_layers_are_drawn_where_their_cells_lie(padding, frames):
         same = [blur(strides=2, padding="same")]
         body += same if padding == "same" else [layers.ZeroPadding2D(1), blur(strides=2)]
     frontend = aw.frontends.AudioSetMel(log_offset=0.01, frames=frames)
-    classifier = planted.listener(networks.sequential((frames, 64, 1), body=body), frontend=frontend)
+    classifier = planted.listener(
+        networks.sequential((frames, 64, 1), body=body), frontend=frontend
+    )
     e = aw.explain(planted.burst(), classifier, sr=SR, method="cam", coi=0)
     assert centre(e) == pytest.approx([46.5, 21.5], abs=1.5)
 
@@ -73,7 +75,10 @@ def inside(kind):
     options = {"fft_length": 512, "sequence_stride": 160, "sampling_rate": SR}
     front, threshold = {
         "mel": (layers.MelSpectrogram(num_mel_bins=48, **options), 15),
-        "narrow": (layers.MelSpectrogram(num_mel_bins=40, min_freq=300, max_freq=5e3, **options), 15),
+        "narrow": (
+            layers.MelSpectrogram(num_mel_bins=40, min_freq=300, max_freq=5e3, **options),
+            15,
+        ),
         "linear": (LinearSpectrogram(), -25),
     }[kind]
     shape = front(np.zeros((1, SR), np.float32)).shape[1:]

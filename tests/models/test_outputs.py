@@ -70,7 +70,9 @@ def test_scores_for_each_frame_are_pooled():
         assert one.to_dict() == pytest.approx({"not x": 1 - p, "x": p}, rel=1e-5)
     assert len(listener(by_frame, labels=None, activation="sigmoid").labels) == 2
     for model in three, lambda x: three(x).swapaxes(1, 2):
-        ours = listener(model, labels=list("abc"), activation="softmax").predict(planted.burst(), SR)
+        ours = listener(model, labels=list("abc"), activation="softmax").predict(
+            planted.burst(), SR
+        )
         np.testing.assert_allclose(ours, softmax(three(CELLS)[0], axis=1).mean(0), 1e-5)
 
 
