@@ -112,8 +112,3 @@ def others(values: Floats) -> Floats:
     np.put_along_axis(rest, top, 0, -1)
     np.put_along_axis(sums, top, rest.sum(-1, keepdims=True), -1)
     return sums
-
-
-def to_scores(raw: Floats, link: str | None) -> Scores:
-    """The mean over the draws of (draws, n, outputs)."""
-    return pool(Scores.of(raw, link), None, "mean")

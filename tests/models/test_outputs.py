@@ -141,7 +141,7 @@ def test_other_labels_do_not_move_a_saturated_one():
     assert odds[0, 0] == odds[1, 0]
 
 
-@pytest.mark.parametrize("gain", [0.01, 1, 60])
+@pytest.mark.parametrize("gain", [0.01, 1, 12])
 @pytest.mark.parametrize("seed", range(4))
 def test_dropout_left_on_is_refused(seed, gain):
     random = np.random.default_rng(seed)

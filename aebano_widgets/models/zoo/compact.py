@@ -10,21 +10,28 @@ from ..classifier import Classifier
 
 WEIGHTS = Path(__file__).with_name("weights") / "esc10.npz"
 BACKGROUND = "background"
+FRONTEND = VGGISH
+
+
+def labels() -> list[str]:
+    """Its classes, without the wait for TensorFlow."""
+    with np.load(WEIGHTS) as stored:
+        return list(stored["labels"].tolist())
 
 
 def esc10() -> Classifier:
     """A small VGGish-shaped network that knows the ten sounds of ESC-10, and "background"."""
     from .compact_network import plain
 
+    names = labels()
+    model = plain(len(names))
     with np.load(WEIGHTS) as stored:
-        labels = stored["labels"].tolist()
-        model = plain(len(labels))
         model.set_weights([stored[f"arr_{index}"] for index in range(len(model.weights))])
-    sounds = ", ".join(label.replace("_", " ") for label in labels if label != BACKGROUND)
+    sounds = ", ".join(label.replace("_", " ") for label in names if label != BACKGROUND)
     return Classifier(
         model,
-        frontend=VGGISH,
-        labels=labels,
+        frontend=FRONTEND,
+        labels=names,
         background=(BACKGROUND,),
         name="ESC-10",
         description=f"It knows ten sounds ({sounds}) and calls any other by the nearest of them.",

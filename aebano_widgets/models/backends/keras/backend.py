@@ -1,6 +1,8 @@
 """Keras 3 models, and the files that hold them."""
 
 import json
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
@@ -113,36 +115,30 @@ def load(path: Path) -> Any:
             f"{str(path)!r} holds only weights. Build the model, call its load_weights, and "
             "pass it to aw.Classifier."
         )
+    with tempfile.TemporaryDirectory() as folder:
+        text = json.dumps(json.loads(config, object_hook=_for_keras_3))
+        with h5py.File(copy := shutil.copyfile(path, Path(folder, "model.h5")), "r+") as file:
+            file.attrs["model_config"] = text
+        return keras.saving.load_model(copy, compile=False)
+
+
+def _for_keras_3(part: dict[str, Any]) -> dict[str, Any]:
+    """A part of an HDF5 file's configuration, without the idle settings that Keras 2 wrote."""
+    kind = str(part.get("class_name"))
     # Not every Keras applies its safe mode to this format.
-    json.loads(config, object_hook=_refuse_code)
-    dropped = {"DepthwiseConv2D": ["groups"], "Conv2DTranspose": ["groups"]}
-    unused = ["groups", "kernel_initializer", "kernel_regularizer", "kernel_constraint"]
-    dropped |= dict.fromkeys(["SeparableConv1D", "SeparableConv2D"], unused)
-    dropped |= {name: ["time_major"] for name in ("LSTM", "GRU", "SimpleRNN")}
-    classes = {name: _reading_keras_2(name, settings) for name, settings in dropped.items()}
-    return keras.saving.load_model(path.absolute(), classes, compile=False)
-
-
-def _refuse_code(config: dict[str, Any]) -> dict[str, Any]:
-    if config.get("class_name") in ("Lambda", "__lambda__"):
+    if kind.rpartition(">")[2] in ("Lambda", "__lambda__"):
         raise ModelError(
             "The file has a Lambda layer, which is code and is never loaded. If you trust the "
             "file, load it with Keras yourself and pass the model to aw.Classifier."
         )
-    return config
-
-
-def _reading_keras_2(name: str, settings: list[str]) -> Any:
-    """Stands in for a class of layer while loading: Keras 2 wrote settings that 3 refuses."""
-
-    class Reader:
-        @staticmethod
-        def from_config(config: dict[str, Any]) -> Any:
-            # A true `time_major` stays, to be refused.
-            kept = {k: v for k, v in config.items() if k not in settings or v is True}
-            return getattr(keras.layers, name).from_config(kept)
-
-    return Reader
+    if part.get("time_major") is False:
+        del part["time_major"]
+    if kind.startswith(("DepthwiseConv", "SeparableConv")):
+        for name in ("groups", "kernel_initializer", "kernel_regularizer", "kernel_constraint"):
+            part["config"].pop(name, None)
+    elif kind.endswith("DTranspose"):
+        part["config"].pop("groups", None)
+    return part
 
 
 def _sample(weights: Sequence[Any]) -> Any:
