@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Looked for only when an environment has to be made. `make PYTHON=/path/to/python` names your own.
+PYTHON ?= $(or $(shell sh scripts/find_python.sh),$(error No suitable Python was found))
 BIN := .venv/bin
 
 .PHONY: lab test lint bundle docs bench
@@ -8,7 +9,7 @@ lab: .venv/lab.stamp
 
 test: .venv/test.stamp
 	@command -v chromium || command -v chromium-browser || $(BIN)/playwright install --with-deps chromium
-	$(BIN)/pytest
+	$(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: .venv/test.stamp js/node_modules
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Check an installed copy as a user meets it: the Explorer in JupyterLab, and the command line.
+"""Check an installed copy as a user meets it: the command line, and the widgets in JupyterLab.
 
 Run it with the Python of a new environment outside the checkout:
 
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import wave
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -34,26 +35,41 @@ def command_line(folder: Path) -> None:
     assert "rooster" in (folder / "farm.html").read_text("utf-8")
 
 
-def explorer(folder: Path) -> None:
-    with hosts.notebook(folder, [TAP], viewport={"width": 1280, "height": 1300}) as notebook:
-        page = notebook.page
-        notebook.show("import aebano_widgets as aw\nw = aw.Explorer('farm.wav')\nw")
-        view = View(page).ready()
-        page.locator(".aw-explorer .bqplot .bar").first.wait_for(state="attached")
-        view.control("Method").select_option("time_bands")
-        notebook.until("w.wait().method == 'time_bands'")
-        view.ready(notebook.get("w.panel._status['request']"))
-        view.button("Clip").click()
-        view.listen()
-        view.click(0.5, 0.4)
-        notebook.until("w.selected")
-        assert_played(view.heard(), notebook.get("w.explanation.audio(w.selected)"))
-        assert page.locator(".jp-OutputArea-child").count() == 1, "Something else was printed."
+def explorer(notebook: hosts.Notebook) -> None:
+    page = notebook.page
+    notebook.show("import aebano_widgets as aw\nw = aw.Explorer('farm.wav')\nw")
+    view = View(page).ready()
+    page.locator(".aw-explorer .bqplot .bar").first.wait_for(state="attached")
+    view.control("Method").select_option("time_bands")
+    notebook.until("w.wait().method == 'time_bands'")
+    view.ready(notebook.get("w.panel._status['request']"))
+    view.button("Clip").click()
+    view.listen()
+    view.click(0.5, 0.4)
+    notebook.until("w.selected")
+    assert_played(view.heard(), notebook.get("w.explanation.audio(w.selected)"))
+    assert page.locator(".jp-OutputArea-child").count() == 1, "Something else was printed."
+
+
+def survey(notebook: hosts.Notebook) -> None:
+    notebook.show(
+        "w.close()\n"
+        "s = aw.survey('.', aw.classifiers.esc10(), out='survey', progress=False)\n"
+        "v = s.view()\nv"
+    )
+    notebook.page.locator(".aw-survey .bqplot").first.wait_for()
+    assert notebook.page.locator(".jp-OutputArea-child").count() == 1, "Something else was printed."
 
 
 if __name__ == "__main__":
     assert ROOT not in Path(aw.__file__).parents, "This is the checkout, not an installed copy."
+    if version("jupyterlab").startswith("3."):
+        hosts.LAB[:] = [flag for flag in hosts.LAB if "extension_manager" not in flag]
     with tempfile.TemporaryDirectory() as scratch:
         command_line(Path(scratch))
-        explorer(Path(scratch))
+        size = {"width": 1280, "height": 1300}
+        with hosts.notebook(Path(scratch), [TAP], viewport=size) as notebook:
+            notebook.page.set_default_timeout(120_000)
+            explorer(notebook)
+            survey(notebook)
     print(f"aebano_widgets {aw.__version__} works on Python {sys.version.split()[0]}.")
