@@ -25,6 +25,7 @@ _OBJECTS = {
     "explain": "engine.engine",
     "explain_stream": "engine.stream",
     "faithfulness": "study.faithfulness",
+    "robustness": "study.robustness",
     "survey": "study.survey",
     "top_cells": "study.faithfulness",
     "train": "study.training",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .study import datasets as datasets
     from .study.faithfulness import faithfulness as faithfulness
     from .study.faithfulness import top_cells as top_cells
+    from .study.robustness import robustness as robustness
     from .study.survey import Survey as Survey
     from .study.survey import survey as survey
     from .study.training import train as train

@@ -2,50 +2,129 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import aebano_widgets as aw
 
+from .engine.options import OPTIONS, READING, Request, split
 from .errors import AebanoError, SettingError
-from .files import atomic
 
-_OUTPUTS = (".html", ".png", ".npz")
-_READING = ("channel", "start", "end", "tail")
+_CLASSES = ("coi", "rather_than", "flip")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="aebano", description=aw.__doc__)
     parser.add_argument("--version", action="version", version=aw.__version__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    explain = commands.add_parser(
-        "explain", help="explain a recording", argument_default=argparse.SUPPRESS
-    )
-    add = explain.add_argument
-    add("file", type=Path, help="an audio or video file")
+    commands = parser.add_subparsers(required=True)
+
+    def command(run: Callable[..., Iterator[str]], source: str, options: Iterable[str]) -> Any:
+        name, about = run.__name__.strip("_"), run.__doc__
+        own = commands.add_parser(
+            name, help=about, description=about, argument_default=argparse.SUPPRESS
+        )
+        own.set_defaults(run=run)
+        own.add_argument("source", type=Path, help=source)
+        own.add_argument(
+            "--classifier",
+            help="esc10 (default), yamnet, a yamnet.h5, or a saved classifier's folder",
+        )
+        for name in options:
+            if (option := OPTIONS[name]).parse:
+                default = "" if option.default is None else f" ({option.default})"
+                own.add_argument(
+                    f"--{name.replace('_', '-')}", type=option.parse, help=option.help + default
+                )
+        return own.add_argument
+
+    add = command(_explain, "an audio or video file", OPTIONS)
     add("--out", type=Path, help="a .html page, .png figure or .npz explanation (FILE.html)")
-    add("--classifier", help="esc10 (default), yamnet, a yamnet.h5, or a saved classifier's folder")
-    add("--method", help="such as spectrogram (default), time_bands or consensus")
-    add("--coi", help="the class of interest: a label or an index (the top class)")
-    add("--max-features", type=int, help="2 to 32 (10)")
-    add("--k", type=int, help="one number of features for every patch")
-    add("--perturbation", help="mute, flatten or noise")
-    add("--repeats", type=int, help="draws of noise to average (1)")
-    add("--seed", type=int, help="for clusters and noise (0)")
-    add("--layer", help="the layer for cam and grad_cam")
-    add("--channel", type=int, help="one channel, from 0 (their average)")
-    add("--start", type=float, help="in seconds")
-    add("--end", type=float, help="in seconds")
-    add("--tail", help="cover (default) or drop what follows the last whole patch")
+    add("--flip", nargs="?", const="", metavar="CLASS", help="say what would change the answer")
+
+    add = command(
+        _robustness, "a recording, or a data set", ["coi", "channel", "start", "end", "seed"]
+    )
+    add("--out", type=Path, help="a .csv table or a .png figure")
+    add("--changes", nargs="+", help="of gain, noise, low_pass, high_pass, reverb, shift, padding")
+    add("--noise", type=Path, help="a recording to add in place of white noise")
     return parser
 
 
-def _classifier(name: str) -> "aw.Classifier":
+def _classifier(options: Request) -> "aw.Classifier":
+    """Takes its own options out of `options`, and turns class numbers there into indices."""
+    name = options.pop("classifier", "esc10")
     if name == "esc10":
-        return aw.classifiers.esc10()
-    if name == "yamnet" or Path(name.lower()).match("*yamnet*.h5"):
-        return aw.classifiers.yamnet(None if name == "yamnet" else name)
-    return aw.Classifier.load(name)
+        classifier = aw.classifiers.esc10()
+    elif name == "yamnet" or Path(name.lower()).match("*yamnet*.h5"):
+        classifier = aw.classifiers.yamnet(None if name == "yamnet" else name)
+    else:
+        classifier = aw.Classifier.load(name)
+    for key in (*_CLASSES, "method"):
+        if options.get(key, "").isdecimal() and (
+            key == "method" or options[key] not in classifier.labels
+        ):
+            options[key] = int(options[key])
+    return classifier
+
+
+def _check(source: Path, out: Path | None, *suffixes: str) -> None:
+    """Find out before the model loads, and not after minutes of work."""
+    from .files import check_target
+
+    if out and out.suffix.lower() not in suffixes:
+        raise SettingError(f"--out must end in one of {', '.join(suffixes)}, not {out.name!r}.")
+    if out:
+        check_target(out)
+    if not source.exists():
+        raise SettingError(f"Cannot open {str(source)!r}: No such file.")
+
+
+def _write(out: Path, save: Callable[[Path], object]) -> str:
+    from .files import atomic
+
+    with atomic(out) as scratch:
+        save(scratch)
+    return f"Wrote {out}"
+
+
+def _explain(source: Path, out: Path | None = None, **options: Any) -> Iterator[str]:
+    """Explain what a classifier heard in a recording."""
+    from .engine.sentences import times
+    from .view.export import check_length
+
+    out = out or Path(f"{source.stem}.html")
+    _check(source, out, ".html", ".png", ".npz")
+    classifier, kind = _classifier(options), out.suffix.lower()
+    flip = options.pop("flip", None)
+    reading, settings = split(options, READING, OPTIONS.keys() - READING.keys())
+    engine = aw.Engine(source, classifier, **reading)
+    if kind == ".html":
+        check_length(len(engine.clip.frames(engine.span)), classifier.frontend)
+    e = engine.explain(**settings)
+    yield f"{e.label}: p = {e.clip_probabilities[e.coi]:.2f}"
+    yield from (e.headline, *(note for note in e.notes if note != e.headline))
+    if flip is not None:
+        found = engine.flip(e, None if flip == "" else flip)
+        yield found.sentence if found else "No set of sounds was found whose removal does that."
+    writers = {".html": e.to_html, ".npz": e.save, ".png": lambda to: e.plot().savefig(to, dpi=150)}
+    yield f"{_write(out, writers[kind])}, which holds {times(*e.frame_edges_s[[0, -1]])}"
+
+
+def _robustness(source: Path, out: Path | None = None, **options: Any) -> Iterator[str]:
+    """See whether the answer survives gain, noise, filters, rooms, shifts and padding."""
+    _check(source, out, ".csv", ".png")
+    result = aw.robustness(source, _classifier(options), **options)
+    yield from str(result).splitlines()
+    if out and out.suffix.lower() == ".csv":
+        yield _write(out, lambda to: _as_text(result.to_frame()).to_csv(to, index=False))
+    elif out:
+        yield _write(out, lambda to: result.plot().savefig(to, dpi=150))
+
+
+def _as_text(table: Any) -> Any:
+    """A label or a file's name must not become a formula in a spreadsheet."""
+    return table.map(lambda v: f"'{v}" if isinstance(v, str) and v[:1] in tuple("=+-@\t\r") else v)
 
 
 def _printable(text: str) -> str:
@@ -53,45 +132,12 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _explain(arguments: argparse.Namespace) -> None:
-    options = vars(arguments)
-    del options["command"]
-    file: Path = options.pop("file")
-    out: Path = options.pop("out", Path(f"{file.stem}.html"))
-    # Found out before the model loads, and not after minutes of work.
-    if out.suffix.lower() not in _OUTPUTS:
-        raise SettingError(f"--out must end in one of {', '.join(_OUTPUTS)}, not {out.name!r}.")
-    if not out.parent.is_dir():
-        raise SettingError(f"The folder {str(out.parent)!r} for --out does not exist.")
-    if not file.exists():
-        raise SettingError(f"Cannot open {str(file)!r}: No such file.")
-    classifier = _classifier(options.pop("classifier", "esc10"))
-    for name, names in (("coi", classifier.labels), ("method", [])):
-        if options.get(name, "").isdecimal() and options[name] not in names:
-            options[name] = int(options[name])
-    reading = {name: options.pop(name) for name in _READING if name in options}
-    engine = aw.Engine(file, classifier, **reading)
-    if out.suffix.lower() == ".html":
-        from .view.export import check_length
-
-        check_length(len(engine.clip.frames(engine.span)), classifier.frontend)
-    explanation = engine.explain(**options)
-    if out.suffix.lower() == ".html":
-        explanation.to_html(out)
-    elif out.suffix.lower() == ".npz":
-        explanation.save(out)
-    else:
-        with atomic(out) as scratch:
-            explanation.plot().savefig(scratch, dpi=150)
-    p = explanation.clip_probabilities[explanation.coi]
-    for line in (f"{explanation.label}: p = {p:.2f}", *explanation.notes, f"Wrote {out}"):
-        print(_printable(line))
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
+    options = vars(_parser().parse_args(argv))
     try:
-        _explain(_parser().parse_args(argv))
+        for line in options.pop("run")(**options):
+            print(_printable(line))
     except AebanoError as error:
         print(f"aebano: {_printable(str(error))}", file=sys.stderr)
         return 1

@@ -52,13 +52,24 @@ def band_map(method, new, k):
     return np.array([[band * k // 64 + 1 for band in range(64)]] * new)
 
 
-def hypercolumns(activations):
+def upsampled(layer, strided):
+    """(patches, 96, 64, channels). Each "same" layer of stride 2 puts a cell half a step late."""
+    from scipy.interpolate import interp1d
+
+    for axis, size in ((1, 96), (2, 64)):
+        scale = size / layer.shape[axis]
+        centres = (np.arange(layer.shape[axis]) + 0.5) * scale + strided * (scale - 1) / 2
+        at = np.clip(np.arange(size) + 0.5, centres[0], centres[-1])
+        layer = interp1d(centres, layer, axis=axis)(at).astype(np.float32)
+    return layer
+
+
+def hypercolumns(activations, strided=False):
     """(cells, 65) unit vectors from each layer's (patches, height, width, channels)."""
-    import tensorflow as tf
     from sklearn.decomposition import PCA
     from sklearn.preprocessing import normalize
 
-    full = np.concatenate([tf.image.resize(layer, (96, 64)) for layer in activations], -1)
+    full = np.concatenate([upsampled(np.asarray(layer), strided) for layer in activations], -1)
     cells = full.reshape(-1, full.shape[-1])
     return normalize(PCA(min(65, cells.shape[1]), random_state=0).fit_transform(cells))
 

@@ -1,8 +1,10 @@
+import pandas as pd
 import planted
 import pytest
 import soundfile
 
 import aebano_widgets as aw
+from aebano_widgets.audio import demo
 from aebano_widgets.cli import main
 
 
@@ -20,7 +22,20 @@ def test_it_writes_a_page_a_figure_or_the_explanation(clip, tmp_path, capsys):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert main(["explain", clip, "--out", "a.npz", "--method", "2", "--coi", "rain"]) == 0
     planted.assert_same(aw.Explanation.load("a.npz"), aw.explain(clip, method=2, coi="rain"))
-    assert capsys.readouterr().out.endswith("Wrote a.npz\n")
+    assert capsys.readouterr().out.endswith("Wrote a.npz, which holds 0.00\u20130.96 s\n")
+
+
+def test_it_answers_the_debugging_questions(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("farm.wav", demo.scene(), demo.SR, "FLOAT")
+    engine = aw.Engine("farm.wav")
+    assert main(["explain", "farm.wav", "--out", "a.npz", "--rather-than", "dog", "--flip"]) == 0
+    e, said = engine.explain(rather_than="dog"), capsys.readouterr().out
+    assert e.headline in said
+    assert engine.flip(e).sentence in said
+    assert main(["robustness", "farm.wav", "--changes", "gain", "--out", "r.csv"]) == 0
+    expected = aw.robustness("farm.wav", engine.classifier, changes="gain").to_frame()
+    assert list(pd.read_csv("r.csv").probability) == pytest.approx(list(expected.probability))
 
 
 def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, capsys):
@@ -34,7 +49,7 @@ def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, ca
     ("arguments", "cause"),
     [
         (["--out", "my clip.wav"], "must end in"),
-        (["--out", "nowhere/a.html"], "does not exist"),
+        (["--out", "nowhere/a.html"], "no folder"),
         (["--coi", "\x1b[31m"], "Unknown label"),
         (["--classifier", "."], "not a saved classifier"),
         (["--classifier", "mine.h5"], "lacks its front end"),

@@ -186,7 +186,10 @@ class Clip:
         return self.window * self.frontend.frame_s
 
     def patch(self, index: int) -> Patch:
-        return self._patch(index, self.origin + index * self.window, self.window)
+        ((first, size, _),) = self.windows(self.window, own := self.frames(range(index, index + 1)))
+        padding = max(0, size - max(self.n_frames - self.origin, 1))
+        level = self.levels(Window(first, size))
+        return Patch(self.frontend, index, first, own.start - first, padding, level)
 
     def frames(self, patches: range) -> range:
         """The frames that those patches cover."""
@@ -241,21 +244,6 @@ class Clip:
         clip = Clip(sound, self.frontend, tail=self.tail, name=self.name, origin=origin)
         clip.notes = self.notes
         return clip
-
-    def scored_patches(self) -> Iterator[Patch]:
-        """The windows of a prediction: the patches, or the front end's overlapping segments."""
-        step = self.frontend.predict_step or self.window
-        count = 1 + max(0, -(-(self.n_frames - self.window) // step))
-        return (self._patch(i, i * step, step) for i in range(count))
-
-    def _patch(self, index: int, nominal: int, step: int) -> Patch:
-        first = max(0, min(nominal, self.n_frames - self.window))
-        first = max(first, self.origin)
-        level = self.levels(Window(first, self.window))
-        padding = max(0, self.window - max(self.n_frames - self.origin, 1))
-        # Frames that the window was moved back by count against a step's worth of new ones.
-        skip = (nominal - first) * self.window // step
-        return Patch(self.frontend, index, first, skip, padding, level)
 
     def span(self, start: float | None = None, end: float | None = None) -> range:
         """The patches that hold the time from `start` to `end`, in seconds."""

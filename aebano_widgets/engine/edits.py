@@ -17,6 +17,9 @@ from ..audio.separation import Separation
 Pass: TypeAlias = tuple[int, Window]
 """One row of a model's batch: the number of a version, and the window of it that is heard."""
 
+NOTHING = "nothing"
+"""The key of a window that holds only zeros, which is the same wherever it lies."""
+
 
 class Edits(Protocol):
     """Several versions of one clip."""
@@ -126,7 +129,7 @@ class LayerEdits:
         near = _near(window, range(self.first, self.first), reach)
         digest = _digest(self.masks[row, :, near])
         if not digest:
-            return "nothing" if self.alone else None
+            return NOTHING if self.alone else None
         return self.alone, self.separation.frames, self.first + near.start, digest
 
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:

@@ -57,13 +57,6 @@ def or_bundled(classifier: Classifier | None) -> Classifier:
     return classifier
 
 
-def meet(classifier: Classifier, clip: Clip) -> None:
-    """A model of whole clips may not know its classes before it has met one."""
-    if not clip.frontend.frames and "unknown" in repr(classifier):
-        first = clip.first_sample(clip.origin)
-        classifier.open(clip.sound.read(first, clip.sound.n_samples), sr=clip.sr)
-
-
 def open_clip(audio: Audio | Clip | None, frontend: Frontend, reading: Reading) -> Clip:
     """The audio, or the demo scene for None, as that front end's clip. No model is needed."""
     if isinstance(audio, Clip):
@@ -95,8 +88,7 @@ class Engine:
     ) -> None:
         reading = Reading(**split(options, READING)[0])
         self.classifier = or_bundled(classifier)
-        self.clip = open_clip(audio, self.classifier.frontend, reading)
-        meet(self.classifier, self.clip)
+        self.clip = self.classifier.meet(open_clip(audio, self.classifier.frontend, reading))
         self.span = self.clip.span(reading.start, reading.end)
         """The patches that are explained unless a request names others."""
         self._own_map = None
@@ -270,7 +262,7 @@ class Engine:
 def check_classifier(prober: Prober, e: Explanation) -> None:
     """Refuse a classifier that does not reproduce the explanation's scores."""
     classifier = prober.classifier
-    if classifier.frontend != e.frontend:
+    if classifier.frontend_for(e.excerpt.n_samples) != e.frontend:
         difference = "another front end"
     elif tuple(classifier.labels) != e.labels:
         difference = "other labels"

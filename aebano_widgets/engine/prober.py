@@ -15,7 +15,7 @@ from ..models.classifier import Classifier
 from ..models.geometry import Grid
 from ..models.outputs import Scores, pool
 from .cache import Cache
-from .edits import Edits, LayerEdits, LevelEdits, Pass
+from .edits import NOTHING, Edits, LayerEdits, LevelEdits, Pass
 from .perturbations import MEMORY, Fill, Remove
 from .target import Target
 from .threads import one_blas_thread
@@ -86,10 +86,12 @@ class Prober:
         """
         keys = [edits.key(*one) for one in passes]
         plain = [window for key, (_, window) in zip(keys, passes, strict=True) if key is None]
-        originals = iter(self._originals(plain) if plain else ())
-        edited = [one for key, one in zip(keys, passes, strict=True) if key is not None]
-        names = [(key, w[:2]) for key, (_, w) in zip(keys, passes, strict=True) if key is not None]
-        raw = iter(self._rows(names, lambda rows: self._edited(edits, [edited[i] for i in rows])))
+        edited = [(key, one) for key, one in zip(keys, passes, strict=True) if key is not None]
+        names = [key if key == NOTHING else (key, window[:2]) for key, (_, window) in edited]
+        originals = iter(self._originals(plain))
+        raw = iter(
+            self._rows(names, lambda rows: self._edited(edits, [edited[i][1] for i in rows]))
+        )
         return np.array([next(originals if key is None else raw) for key in keys])
 
     def predict(self, windows: Sequence[Window]) -> Scores:
@@ -99,7 +101,7 @@ class Prober:
     def score(self, edits: Edits, windows: Sequence[Window]) -> Scores:
         """(versions, windows, classes) scores."""
         raw = self.run(edits, [(row, window) for row in range(len(edits)) for window in windows])
-        return Scores.of(raw.reshape(len(edits), len(windows), -1), self.classifier.link)
+        return self.classifier.scores(raw.reshape(len(edits), len(windows), -1))
 
     def pooled(self, scores: Scores, windows: Sequence[Window]) -> Scores:
         """(..., classes) from (..., windows, classes), by the classifier's pool."""
@@ -129,7 +131,7 @@ class Prober:
             name = repr(perturbation), (seed, draw) if perturbation.random else None
             raw = self.run(LevelEdits(patches, masks, targets, name), passes)
             draws.append(raw.reshape(len(windows), len(masks), -1).swapaxes(0, 1))
-        return pool(Scores.of(np.stack(draws), self.classifier.link), None, "mean")
+        return pool(self.classifier.scores(np.stack(draws)), None, "mean")
 
     def probe(
         self,
@@ -221,28 +223,24 @@ class Prober:
     def _edited(self, edits: Edits, passes: list[Pass]) -> Floats:
         with one_blas_thread():
             batch = edits.inputs(self.clip, passes)
-        windows = [*dict.fromkeys(window for _, window in passes)]
-        # Only a window that has been scored can tell that an edit changed nothing in it.
-        known = dict(zip(windows, self.cache.find(w[:2] for w in windows), strict=True))
-        scored = [window for window in windows if known[window] is not None]
-        before = dict(zip(scored, self._inputs(scored) if scored else (), strict=True))
-        same = [
-            w in before and np.array_equal(x, before[w])
-            for x, (_, w) in zip(batch, passes, strict=True)
+        heard = [window for _, window in passes]
+        # Of a window whose own score is known, an edit may turn out to change nothing.
+        cached = zip(heard, self.cache.find(window[:2] for window in heard), strict=True)
+        known = {window: raw for window, raw in cached if raw is not None}
+        plain = dict(zip(known, self._inputs([*known]) if known else (), strict=True))
+        changed = [
+            w not in plain or not np.array_equal(x, plain[w])
+            for x, w in zip(batch, heard, strict=True)
         ]
-        changed = np.logical_not(same)
         fresh = iter(
-            self.classifier.run(batch[changed] if any(same) else batch) if changed.any() else ()
+            self.classifier.run(batch if all(changed) else batch[changed]) if any(changed) else ()
         )
-        raw = np.array(
-            [known[w] if kept else next(fresh) for kept, (_, w) in zip(same, passes, strict=True)]
-        )
-        for window in scored:
-            # A difference in the last bits is rounding, which nPIRP would magnify to 1 or -1.
-            noise = 4 * np.finfo(raw.dtype).eps * np.abs(known[window])
-            close = (np.abs(raw - known[window]) <= noise).all(axis=1)
-            raw[close & [other == window for _, other in passes]] = known[window]
-        return raw
+        rows = [next(fresh) if new else known[w] for new, w in zip(changed, heard, strict=True)]
+        raw = np.array(rows)
+        # A difference in the last bits is rounding, which nPIRP would magnify to 1 or -1.
+        before = np.array([known.get(w, row) for w, row in zip(heard, rows, strict=True)])
+        close = (np.abs(raw - before) <= 4 * np.finfo(raw.dtype).eps * np.abs(before)).all(axis=1)
+        return np.where(close[:, None], before, raw)
 
     def _rows(self, keys: Sequence[Hashable], run: Callable[[list[int]], Floats]) -> Floats:
         """The cached row for each key; `run` gives those at the positions that are missing."""

@@ -12,7 +12,7 @@ import numpy as np
 from .. import errors
 from ..arrays import Floats, Mask, frozen
 from ..audio.clip import Patch
-from ..engine.engine import check_classifier, meet, or_bundled
+from ..engine.engine import check_classifier, or_bundled
 from ..engine.explanation import Explanation
 from ..engine.features import ranks, smooth_field
 from ..engine.job import progress_bar
@@ -244,7 +244,7 @@ def _prober(
 ) -> Prober:
     """A prober of the explanation's own sound, if the classifier reproduces its scores."""
     if classifier.frontend == e.frontend:
-        meet(classifier, e.clip)
+        classifier.meet(e.clip)
     prober = Prober(e.clip, classifier, e.span, checkpoint=checkpoint)
     check_classifier(prober, e)
     return prober

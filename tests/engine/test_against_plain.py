@@ -58,7 +58,7 @@ def test_clusters_are_as_tight_as_scikit_learns(method, patches, yamnet, esc10_c
     for label in ("crying_baby", "sea_waves", "clock_tick"):
         y = samples(esc10_clips[label], 240 + 15_360 * patches)
         batch = plain.log_mel(y, 0.001).reshape(patches, 96, 64).astype(np.float32)
-        vectors = plain.hypercolumns(activations(batch))
+        vectors = plain.hypercolumns(activations(batch), strided=True)
         engine = aw.Engine(y, yamnet, sr=16_000)
         for k in (2, 4, 7, 10):
             ours = engine.explain(method=method, k=k).feature_map.T.reshape(patches, -1)
