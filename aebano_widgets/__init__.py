@@ -25,6 +25,7 @@ _OBJECTS = {
     "explain": "engine.engine",
     "explain_stream": "engine.stream",
     "faithfulness": "study.faithfulness",
+    "open_model": "models.backends",
     "robustness": "study.robustness",
     "survey": "study.survey",
     "top_cells": "study.faithfulness",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .engine.explanation import Explanation as Explanation
     from .engine.stream import explain_stream as explain_stream
     from .models import steps as steps
+    from .models.backends import open_model as open_model
     from .models.classifier import Classifier as Classifier
     from .models.zoo import classifiers as classifiers
     from .study import datasets as datasets

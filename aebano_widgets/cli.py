@@ -1,6 +1,7 @@
 """The `aebano` command."""
 
 import argparse
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,9 +10,35 @@ from typing import Any
 import aebano_widgets as aw
 
 from .engine.options import OPTIONS, READING, Request, split
-from .errors import AebanoError, SettingError
+from .errors import AebanoError, SettingError, one_of
 
 _CLASSES = ("coi", "rather_than", "flip")
+_FRONTENDS = ("vggish", "yamnet", "scene")
+_MODEL: dict[str, tuple[Callable[[str], Any], str]] = {
+    "classifier": (
+        str,
+        "esc10 (default), yamnet, hf:OWNER/NAME, the folder of a saved or Hugging Face classifier, "
+        "or a .keras, .h5, .onnx or .tflite file. YAMNet's and BirdNET's need nothing more.",
+    ),
+    "sr": (int, "the sample rate, for a model of waveforms"),
+    "frontend": (
+        str,
+        f"for a model of spectrograms: {', '.join(_FRONTENDS)}, or LibrosaMel's parameters as JSON",
+    ),
+    "window_s": (float, "seconds that a waveform model takes, if its input shape does not say"),
+    "hop_s": (float, "seconds from one window to the next"),
+    "pool": (str, "mean or max"),
+    "labels": (str, "a .txt file with one to a line, or the names with commas between them"),
+    "activation": (str, "softmax or sigmoid, for a model that returns logits"),
+    "output": (lambda key: int(key) if key.isdecimal() else key, "which of several outputs"),
+    "prepare": (
+        lambda names: names.split(","),
+        "steps with commas between them, like mfcc,transpose",
+    ),
+    "inputs": (json.loads, "constants for the model's other inputs, as JSON"),
+    "chunk": (int, "new samples in each step of a model with a state"),
+    "context": (int, "earlier samples in front of those"),
+}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,10 +53,9 @@ def _parser() -> argparse.ArgumentParser:
         )
         own.set_defaults(run=run)
         own.add_argument("source", type=Path, help=source)
-        own.add_argument(
-            "--classifier",
-            help="esc10 (default), yamnet, a yamnet.h5, or a saved classifier's folder",
-        )
+        model = own.add_argument_group("the model", "All but the first are for a model's own file.")
+        for name, (parse, about) in _MODEL.items():
+            model.add_argument(f"--{name.replace('_', '-')}", type=parse, help=about)
         for name in options:
             if (option := OPTIONS[name]).parse:
                 default = "" if option.default is None else f" ({option.default})"
@@ -53,19 +79,60 @@ def _parser() -> argparse.ArgumentParser:
 
 def _classifier(options: Request) -> "aw.Classifier":
     """Takes its own options out of `options`, and turns class numbers there into indices."""
-    name = options.pop("classifier", "esc10")
-    if name == "esc10":
+    flags = {flag: options.pop(flag) for flag in _MODEL if flag in options}
+    name = flags.pop("classifier", "esc10")
+    path = Path(name).expanduser()
+    if "frontend" in flags:
+        flags["frontend"] = _frontend(flags["frontend"])
+    if "labels" in flags:
+        flags["labels"] = _labels(flags["labels"])
+    bare = "sr" in flags or "frontend" in flags
+    if name.startswith("hf:") or (path / "config.json").is_file():
+        classifier = aw.Classifier.from_pretrained(name.removeprefix("hf:"), **flags)
+    elif not bare and Path(name.lower()).match("*birdnet*.tflite"):
+        classifier = aw.classifiers.birdnet(path, **flags)
+    elif bare and name not in ("esc10", "yamnet") and not path.is_dir():
+        classifier = aw.Classifier.from_file(path, **flags)
+    elif path.is_file() and not Path(name.lower()).match("*yamnet*.h5"):
+        raise SettingError(
+            f"{path.name!r} does not say what it hears. Add --sr for a model of waveforms, or "
+            "--frontend for one of spectrograms."
+        )
+    elif flags:
+        raise SettingError(
+            f"--{min(flags).replace('_', '-')} is for a model's own file, not {name!r}."
+        )
+    elif name == "esc10":
         classifier = aw.classifiers.esc10()
-    elif name == "yamnet" or Path(name.lower()).match("*yamnet*.h5"):
-        classifier = aw.classifiers.yamnet(None if name == "yamnet" else name)
+    elif name == "yamnet" or path.is_file():
+        classifier = aw.classifiers.yamnet(None if name == "yamnet" else path)
     else:
-        classifier = aw.Classifier.load(name)
+        classifier = aw.Classifier.load(path)
     for key in (*_CLASSES, "method"):
         if options.get(key, "").isdecimal() and (
             key == "method" or options[key] not in classifier.labels
         ):
             options[key] = int(options[key])
     return classifier
+
+
+def _frontend(text: str) -> Any:
+    if not text.lstrip().startswith("{"):
+        return getattr(aw.frontends, one_of("front end", text.lower(), _FRONTENDS).upper())
+    try:
+        return aw.frontends.LibrosaMel(**json.loads(text))
+    except (json.JSONDecodeError, TypeError) as error:
+        example = '{"sr": 22050, "frames": 173, "ref": "max"}'
+        raise SettingError(f"--frontend must be like '{example}': {error}.") from error
+
+
+def _labels(text: str) -> list[str]:
+    if not text.lower().endswith(".txt"):
+        return [label.strip() for label in text.split(",")]
+    try:
+        return [line.strip() for line in Path(text).read_text("utf-8-sig").strip().splitlines()]
+    except (OSError, UnicodeError) as error:
+        raise SettingError(f"Cannot read the labels in {text!r} as UTF-8 text: {error}.") from error
 
 
 def _check(source: Path, out: Path | None, *suffixes: str) -> None:

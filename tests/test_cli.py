@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import networks
 import pandas as pd
 import planted
 import pytest
@@ -38,6 +41,22 @@ def test_it_answers_the_debugging_questions(tmp_path, monkeypatch, capsys):
     assert list(pd.read_csv("r.csv").probability) == pytest.approx(list(expected.probability))
 
 
+@pytest.mark.parametrize(
+    "frontend", ["vggish", '{"sr": 16000, "frames": 96, "n_mels": 64, "hop_length": 160}']
+)
+def test_it_takes_a_models_own_file(clip, frontend):
+    model = networks.sequential()
+    model.save("mine.keras")
+    Path("labels.txt").write_text("\ufeffburst\r\nother\r\n", "utf-8")
+    flags = ["--classifier", "mine.keras", "--frontend", frontend, "--labels", "labels.txt"]
+    assert main(["explain", clip, "--out", "a.npz", "--method", "grad_cam", *flags]) == 0
+    e = aw.Explanation.load("a.npz")
+    planted.assert_same(
+        e, aw.explain(clip, planted.listener(model, frontend=e.frontend), method="grad_cam")
+    )
+    assert (e.frontend == aw.frontends.VGGISH) == (frontend == "vggish")
+
+
 def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, capsys):
     monkeypatch.setattr("aebano_widgets.view.export._MOST_SAMPLES", 8000)
     monkeypatch.delattr(aw.Engine, "explain")
@@ -52,7 +71,11 @@ def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, ca
         (["--out", "nowhere/a.html"], "no folder"),
         (["--coi", "\x1b[31m"], "Unknown label"),
         (["--classifier", "."], "not a saved classifier"),
-        (["--classifier", "mine.h5"], "lacks its front end"),
+        (["--classifier", "my clip.wav"], "Add --sr"),
+        (["--classifier", "mine.onnx", "--sr", "16000"], "no model at"),
+        (["--classifier", "mine.onnx", "--frontend", "{sr: 1}"], "--frontend must be like"),
+        (["--pool", "max"], "own file"),
+        (["--relevance", "my clip.wav"], ".npy"),
     ],
 )
 def test_an_error_is_one_plain_line(clip, capsys, arguments, cause):

@@ -66,8 +66,8 @@ class Reading:
     )
     relevance: Any = _option(  # noqa: RUF009
         None,
-        "A map of your own to see, hear and check: (bands, frames), or shaped as Engine.inputs().",
-        parse=None,
+        "A map of your own to see, hear and check: (bands, frames), or shaped as Engine.inputs(). "
+        "An array, or a .npy file.",
     )
 
 

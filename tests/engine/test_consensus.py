@@ -5,7 +5,7 @@ from planted import BANDS, FRAMES, ONE_PATCH, SR, Counted, burst, hiss, listener
 from scipy.stats import spearmanr
 
 import aebano_widgets as aw
-from aebano_widgets.models import slopes
+from aebano_widgets.engine.target import Target
 
 
 def consensus(sound, classifier, **options):
@@ -125,26 +125,18 @@ def test_a_model_that_does_not_notice_muting():
     assert found(e, planted.cells()) > 0.6
 
 
-def test_slopes_go_back_through_the_steps():
+def test_a_targets_gradient_is_that_of_its_log_odds():
     random = np.random.default_rng(0)
     scale = aw.steps.Standardise(random.normal(size=64), random.uniform(1, 3, 64))
     prepare = [scale, "flip", "transpose", aw.steps.Channels(2)]
     classifier = linear(random.normal(0, 0.01, (3, 64, 96, 2)).astype(np.float32), prepare)
     x, nudge = random.normal(size=(2, 1, 96, 64)).astype(np.float32)
     at, up, down = (classifier.scores(classifier.run(x + t * nudge)) for t in (0, 0.01, -0.01))
-    weights = slopes.class_weights(classifier, 2, at.probabilities)
-    slope = (slopes.cell_slopes(classifier, x, weights)[0] * nudge).sum()
-    assert slopes.has_slopes(classifier, 96)
-    assert slope == pytest.approx((up.log_odds - down.log_odds)[0, 2] / 0.02, rel=0.01)
-
-
-def test_no_slopes_through_numpy_or_rounding():
-    import keras
-
-    assert not slopes.has_slopes(linear(planted_weights(), lambda x: x * 2), 96)
-    rounding = keras.layers.Lambda(keras.ops.round)
-    model = keras.Sequential([keras.Input((96, 64)), rounding, linear(planted_weights()).model])
-    assert not slopes.has_slopes(aw.Classifier(model, frontend=aw.frontends.VGGISH), 96)
+    prober = aw.Engine(burst(), classifier, sr=SR).prober
+    for target in (Target(2), Target(2, 0, exclusive=True)):
+        slope = (prober.gradient(x, target, at.probabilities)[0] * nudge).sum()
+        rise = target.log_odds(up) - target.log_odds(down)
+        assert slope == pytest.approx(rise[0] / 0.02, rel=0.01)
 
 
 def loudest(path, classifier):

@@ -1,5 +1,6 @@
 """A map that the user brings, such as Captum's."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,11 @@ class OwnMap(MapMethod):
         """From a map of the whole range or of each patch, in cells or in samples."""
         frames, bands = clip.frames(span), clip.frontend.bands
         windows = clip.windows(clip.window, frames)
+        if isinstance(relevance, str | os.PathLike):
+            try:
+                relevance = np.load(relevance)
+            except (OSError, ValueError, EOFError) as error:
+                raise SettingError(f"Cannot read relevance as a .npy file: {error}") from error
         values = np.squeeze(as_array(relevance))
         if values.dtype.kind not in "fiub" or not np.isfinite(values).all():
             raise SettingError("relevance must be an array of real numbers, without NaN.")
