@@ -1,29 +1,37 @@
 """An explanation as the plain data that the browser draws and plays."""
 
 import hashlib
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from ..arrays import Floats, Mask
-from ..audio.clip import Patch
+from ..arrays import Floats
+from ..audio.clip import Clip, Patch
 from ..audio.resynthesis import Resynthesis
-from ..engine.engine import Engine
 from ..engine.explanation import Explanation
-from ..engine.methods import METHODS
-from ..engine.options import MAX_FEATURES
+from ..engine.features import Selection
+from ..engine.methods import find_method
+from ..engine.options import MAX_FEATURES, SETTINGS
 from ..engine.perturbations import PERTURBATIONS, Mute
 from ..engine.results import Effect, PatchResult
-from ..engine.scores import squash
+from ..engine.target import moved, squash
 from . import protocol
-from .headline import headline
-from .protocol import Chosen, pack
+from .protocol import SHARED, Chosen, Range, pack
 from .time_axis import TimeAxis
 
 # Stems of a window of minutes would be hundreds of megabytes in one message.
 _MOST_STEM_SAMPLES = 8_000_000
+_CHANGE = tuple(protocol.Change.__annotations__)
+
+
+def choice(offered: Any, unavailable: str | None = None) -> protocol.Choice:
+    """A method or a perturbation as a menu lists it."""
+    return protocol.Choice(
+        name=offered.name, title=offered.title, summary=offered.summary, unavailable=unavailable
+    )
 
 
 def catalog(e: Explanation, *, has_kernel: bool) -> protocol.Catalog:
@@ -32,8 +40,8 @@ def catalog(e: Explanation, *, has_kernel: bool) -> protocol.Catalog:
         classifier=e.classifier_name,
         description="",
         labels=list(e.labels),
-        methods=[_choice(METHODS[e.method])],
-        perturbations=[_choice(PERTURBATIONS[e.perturbation])],
+        methods=[choice(find_method(e.method))],
+        perturbations=[choice(PERTURBATIONS[e.perturbation])],
         most_features=MAX_FEATURES,
         clips=[e.name],
         has_model=False,
@@ -41,86 +49,97 @@ def catalog(e: Explanation, *, has_kernel: bool) -> protocol.Catalog:
     )
 
 
-def live_catalog(engine: Engine, clips: list[str]) -> protocol.Catalog:
-    """What there is to choose from with the model."""
-    return protocol.Catalog(
-        classifier=engine.classifier.name,
-        description=engine.classifier.description,
-        labels=engine.classifier.labels,
-        methods=[_choice(method, method.unavailable) for method in engine.methods()],
-        perturbations=[*map(_choice, PERTURBATIONS.values())],
-        most_features=MAX_FEATURES,
-        clips=clips,
-        has_model=True,
-        has_kernel=True,
-    )
-
-
 def controls(e: Explanation) -> dict[str, Any]:
     """The values of the controls that gave the explanation."""
-    names = "method", "max_features", "perturbation", "k"
-    return {"coi": e.label} | {name: getattr(e.settings, name) for name in names}
+    settings = {name: getattr(e.settings, name) for name in SETTINGS}
+    return settings | {"coi": e.label, "rather_than": e.rival}
 
 
-def time_axis(e: Explanation) -> TimeAxis:
-    return TimeAxis(e.frontend, e.span, len(e.patches[0].level), e.patches[-1].frames.stop)
+def spectrogram(
+    clip: Clip,
+    patches: Sequence[Patch],
+    key: str,
+    time: TimeAxis,
+    enhance: Callable[[Floats], Floats] | None = None,
+) -> protocol.Spectrogram:
+    """Successive patches, on the axis of the recording that they are part of."""
 
+    def levels(windows: Sequence[Floats] | Floats) -> protocol.Packed:
+        cells = np.concatenate([x[p.skip :] for x, p in zip(windows, patches, strict=True)]).T
+        return pack(grey_levels(cells, cells))
 
-def sheet(
-    e: Explanation, key: str, time: TimeAxis, enhance: Callable[[Floats], Floats] | None = None
-) -> protocol.Sheet:
-    """The explanation's spectrogram, on the axis of the recording that it is part of."""
-    enhanced = None
-    if enhance:
-        cells = e.joined(enhance(np.stack([patch.cells for patch in e.patches])))
-        enhanced = pack(grey_levels(cells, cells))
-    return protocol.Sheet(
+    windows, start = [patch.cells for patch in patches], patches[0].frames.start
+    return protocol.Spectrogram(
         id=key,
-        name=e.name,
-        duration_s=e.excerpt.n_samples / e.sr,
+        name=clip.name,
+        duration_s=clip.duration,
+        whole=time.whole,
         **time.axis,
-        start_s=float(e.frame_edges_s[0]),
-        step_s=e.frontend.frame_s,
-        edges_hz=e.frontend.edges_hz.tolist(),
-        levels=pack(grey_levels(e.spectrogram, e.spectrogram)),
-        enhanced=enhanced,
-        patches=[_span(e, patch) for patch in e.patches],
+        start_s=float(clip.frontend.seconds(start)),
+        step_s=clip.frontend.frame_s,
+        edges_hz=clip.frontend.edges_hz.tolist(),
+        levels=levels(windows),
+        enhanced=levels(enhance(np.stack(windows))) if enhance else None,
+        patches=[
+            protocol.PatchSpan(
+                index=patch.index,
+                columns=(patch.frames.start - start, patch.frames.stop - start),
+                samples=_samples(clip, patches, patch),
+            )
+            for patch in patches
+        ],
     )
 
 
-def snapshot(e: Explanation, sheet_key: str, request: int) -> protocol.Snapshot:
-    """The maps and scores of the patches that are done."""
-    patches = [_scores(e, result, sheet_key) for result in e.results]
+def audio(
+    clip: Clip, patches: Sequence[Patch], key: str, *, compact: bool = False
+) -> protocol.Audio:
+    """The sound of those patches, which is that of their explanation."""
+    first, stop = _heard(clip, patches)
+    samples = protocol.pack_samples(clip.sound.read(first, stop), compact=compact)
+    return protocol.Audio(spectrogram=key, sr=clip.sr, first=first, samples=samples)
+
+
+def snapshot(
+    e: Explanation, key: str, asked: Mapping[str, Any], request: int = 0, number: int = 0
+) -> protocol.Snapshot:
+    """The maps and scores so far, over the spectrogram with that key."""
     return protocol.Snapshot(
+        id=number,
         request=request,
-        sheet=sheet_key,
+        spectrogram=key,
+        asked=dict(asked),
         label=e.label,
+        rather_than=e.rival,
         method=e.method,
         perturbation=e.perturbation,
         probabilities=e.clip_probabilities.tolist(),
+        by_sounds=find_method(e.method).whole_range,
         feature_map=pack(e.feature_map.astype(np.uint8)),
-        patches=patches,
+        influence=pack(np.round(127 * e.influence).astype(np.int8), 1 / 127),
+        patches=[_scores(e, result, key) for result in e.results],
+        features=_features(e),
+        supporting=e.supporting,
+        opposing=e.opposing,
+        curve=_points(*e.curve),
         finished=e.finished,
-        sentence=headline(e, patches) if e.finished else "",
+        sentence=e.headline if e.finished else "",
         mean_npirp=e.mean_npirp,
         notes=e.notes,
     )
 
 
-def sound(e: Explanation, sheet_key: str, *, compact: bool = False) -> protocol.Sound:
-    samples = protocol.pack_samples(e.sound, compact=compact)
-    return protocol.Sound(sheet=sheet_key, sr=e.sr, first=e.first_sample, samples=samples)
-
-
-def no_effect(request: int, chosen: Chosen, message: str = "") -> protocol.Effect:
-    """An answer about a selection that holds nothing but `message`."""
+def no_effect(number: int, chosen: Chosen, message: str = "") -> protocol.Effect:
+    """An answer about a selection in that snapshot which holds nothing but `message`."""
     return protocol.Effect(
-        request=request,
+        snapshot=number,
         selected=list(chosen.selected),
         box=chosen.box,
         top=chosen.top,
+        joint=None,
         patches=[],
-        mean=None,
+        probabilities=[],
+        curve=[],
         cells=None,
         p_kept=None,
         column=0,
@@ -132,29 +151,36 @@ def no_effect(request: int, chosen: Chosen, message: str = "") -> protocol.Effec
 
 def effect(
     e: Explanation,
-    request: int,
+    number: int,
     chosen: Chosen,
-    cells: Mask,
-    ask: Callable[[Explanation, Mask], Effect] | None,
+    selection: Selection,
+    ask: Callable[[Explanation, Selection], Effect] | None,
 ) -> protocol.Effect:
-    """The spectrogram with `cells` perturbed and, if there is a model to `ask`, their scores."""
-    touched = e.masks(cells)
+    """The spectrogram with a selection perturbed and, if there is a model to `ask`, its scores."""
+    touched = e.masks(selection)
     if not touched:
-        return no_effect(request, chosen, "It holds no cell of what is explained.")
-    answer = no_effect(request, chosen)
-    columns = slice(e.columns(touched[0].patch).start, e.columns(touched[-1].patch).stop)
+        return no_effect(number, chosen, "It holds no cell of what is explained.")
+    answer = no_effect(number, chosen)
+    ends = touched[0].patch, touched[-1].patch
+    columns = slice(e.columns(ends[0]).start, e.columns(ends[1]).stop)
     answer["column"] = columns.start
-    answer["levels"] = pack(grey_levels(e.perturbed_spectrogram(cells)[:, columns], e.spectrogram))
-    if not chosen.selected or any(_too_large(e, one.result) for one in touched):
-        first = _span(e, touched[0].patch)["samples"][0]
-        stop = _span(e, touched[-1].patch)["samples"][1]
-        only, change = e.audio(cells), e.audio(cells, "perturbed") - e.sound
+    perturbed = e.perturbed_spectrogram(selection)[:, columns]
+    answer["levels"] = pack(grey_levels(perturbed, e.spectrogram))
+    if not chosen.selected or any(_kernel_mixes(e, one.result) for one in touched):
+        first, stop = (_samples(e.clip, e.patches, patch)[n] for n, patch in enumerate(ends))
         region = slice(first - e.first_sample, stop - e.first_sample)
-        answer["part"] = protocol.pack_part(first, only[None, region], change[None, region])
+        rows = (e.listening.mix(selection, alone=alone)[None, region] for alone in (True, False))
+        answer["part"] = protocol.pack_part(first, *rows)
     if ask:
-        joint = ask(e, cells)
-        answer["mean"], answer["patches"] = _joint(joint), [*map(_joint, joint.parts)]
+        joint = ask(e, selection)
+        answer["joint"] = _change(joint)
+        for part in () if e.findings else joint.parts:
+            answer["patches"].append({**_change(part), "index": part.patch or 0})
+        if joint.probabilities is not None and joint.curve is not None:
+            answer["probabilities"] = joint.probabilities.tolist()
+            answer["curve"] = _points(e.curve[0], joint.curve)
     if chosen.top:
+        cells = np.asarray(selection)
         answer["cells"] = pack(cells.view(np.uint8))
         answer["p_kept"] = ask(e, ~cells).p_perturbed if ask and not cells.all() else None
     return answer
@@ -169,63 +195,83 @@ def grey_levels(cells: Floats, reference: Floats) -> NDArray[np.uint8]:
     return scaled
 
 
-def _choice(offered: Any, unavailable: str | None = None) -> protocol.Choice:
-    return protocol.Choice(
-        name=offered.name, title=offered.title, summary=offered.summary, unavailable=unavailable
-    )
-
-
-def _span(e: Explanation, patch: Patch) -> protocol.PatchSpan:
-    own, columns = Resynthesis.in_file(e.excerpt, patch), e.columns(patch)
-    first = max(own.first_sample, e.first_sample)
-    stop = min(own.first_sample + own.n_samples, e.first_sample + len(e.sound))
-    return protocol.PatchSpan(
-        index=patch.index, columns=(columns.start, columns.stop), samples=(first, stop)
-    )
-
-
-def _joint(joint: Effect) -> protocol.JointChange:
-    return protocol.JointChange(
-        index=joint.patch or 0,
-        p_original=joint.p_original,
-        p_perturbed=joint.p_perturbed,
-        npir=joint.npir,
-        npirp=joint.npirp,
-        log_odds_drop=joint.log_odds_drop,
-    )
-
-
 def stem_samples(e: Explanation, result: PatchResult) -> int:
     """How many samples a patch's stems hold together."""
     return len(result.npir) * len(result.feature_map) * e.frontend.hop
 
 
-def _too_large(e: Explanation, result: PatchResult) -> bool:
-    return stem_samples(e, result) > _MOST_STEM_SAMPLES
+def _heard(clip: Clip, patches: Sequence[Patch]) -> tuple[int, int]:
+    return clip.first_sample(patches[0].frames.start), clip.last_sample(patches[-1].frames.stop)
 
 
-def _scores(e: Explanation, result: PatchResult, sheet_key: str) -> protocol.PatchScores:
+def _samples(clip: Clip, patches: Sequence[Patch], patch: Patch) -> tuple[int, int]:
+    """Where the stems of one of the patches can be heard."""
+    own, (first, stop) = Resynthesis.in_file(clip.sound, patch), _heard(clip, patches)
+    return max(own.first_sample, first), min(own.first_sample + own.n_samples, stop)
+
+
+def _points(times: Floats, p: Floats) -> list[Range]:
+    return list(zip(times.tolist(), p.tolist(), strict=True))
+
+
+def _change(effect: Effect) -> protocol.Change:
+    return cast(protocol.Change, {name: getattr(effect, name) for name in _CHANGE})
+
+
+def _kernel_mixes(e: Explanation, result: PatchResult) -> bool:
+    """Whether the stems are too much to send. A sound needs those of every patch."""
+    many = bool(e.findings) and len(e.patches) > SHARED["patches_sent_ahead"]
+    return many or stem_samples(e, result) > _MOST_STEM_SAMPLES
+
+
+def _scores(e: Explanation, result: PatchResult, key: str) -> protocol.PatchScores:
     flags = ["saturated", "improbable", "padded", *(["quiet"] * (e.perturbation == Mute.name))]
     # All that the patch's stems depend on, so the browser keeps them across other changes.
-    source = f"{sheet_key} {result.index} {e.perturbation} {e.settings.seed}".encode()
-    part = hashlib.blake2b(source + result.feature_map.tobytes(), digest_size=8).hexdigest()
-    columns = result.p_perturbed, result.npir, result.npirp, result.log_odds_drop
-    rows = np.column_stack([*columns, result.influence, squash(result.log_odds_drop)]).tolist()
+    source = f"{key} {result.index} {len(result.npir)} {e.perturbation} {e.settings.seed}".encode()
+    maps = [ids.tobytes() for ids in (result.feature_map, result.beneath) if ids is not None]
+    part = hashlib.blake2b(b"".join([source, *maps]), digest_size=8).hexdigest()
     return protocol.PatchScores(
         index=result.index,
         k=result.k,
         p_original=result.p_original,
         flags=["silent"] if result.silent else [f for f in flags if getattr(result, f)],
-        spreads=list(result.spreads.items()),
-        features=[
-            protocol.Feature(
-                p_perturbed=p,
-                npir=npir,
-                npirp=npirp,
-                log_odds_drop=drop,
-                tint={"auto": influence, "npir": npir, "log_odds": squashed},
-            )
-            for p, npir, npirp, drop, influence, squashed in rows
-        ],
-        part="" if _too_large(e, result) else part,
+        spreads=[] if e.findings else list(result.spreads.items()),
+        part="" if _kernel_mixes(e, result) else part,
     )
+
+
+def _features(e: Explanation) -> list[protocol.Feature]:
+    features: list[protocol.Feature] = []
+
+    def add(
+        name: protocol.FeatureId,
+        scores: Sequence[float],
+        box: protocol.Box,
+        influence: float | Floats,
+        sound: protocol.Sound | None = None,
+    ) -> None:
+        change = cast(protocol.Change, dict(zip(_CHANGE, map(float, scores), strict=True)))
+        squashed = float(squash(np.asarray(change["log_odds_drop"])))
+        tint = {"auto": float(influence), "npir": change["npir"], "log_odds": squashed}
+        features.append({**change, "id": name, "box": box, "tint": tint, "sound": sound})
+
+    if e.findings:
+        for number, s in enumerate(e.findings.sounds, 1):
+            scores = e.findings.p_original, s.p_without, s.npir, s.npirp, s.log_odds_drop
+            sound = protocol.Sound(kind=s.kind, share=s.share, p_alone=s.p_alone)
+            box = s.start_s, s.end_s, s.low_hz, s.high_hz
+            add(number, scores, box, moved(np.asarray(s.share)), sound)
+        return features
+    hz = e.frontend.edges_hz.tolist()
+    for patch, r in e.done:
+        times, influence = e.frame_edges_s[e.columns(patch).start :], r.influence
+        for i, (frames, bands) in enumerate(ndimage.find_objects(r.feature_map)):
+            scores = r.p_original, r.p_perturbed[i], r.npir[i], r.npirp[i], r.log_odds_drop[i]
+            start, end = times[[frames.start, frames.stop]].tolist()
+            add(
+                (r.index, i + 1),
+                scores,
+                (start, end, hz[bands.start], hz[bands.stop]),
+                influence[i],
+            )
+    return features

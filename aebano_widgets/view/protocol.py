@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats
 
 Range = tuple[float, float]
-FeatureId = tuple[int, int]
+FeatureId = int | tuple[int, int]
 Box = tuple[float, float, float, float]
 
 SHARED: dict[str, Any] = json.loads(Path(__file__).with_name("shared.json").read_bytes())
@@ -72,10 +72,11 @@ class Axis(TypedDict):
     max_span: float
 
 
-class Sheet(Axis):
+class Spectrogram(Axis):
     id: str
     name: str
     duration_s: float
+    whole: bool
     start_s: float
     step_s: float
     edges_hz: list[float]
@@ -85,14 +86,24 @@ class Sheet(Axis):
 
 
 class Change(TypedDict):
+    p_original: float
     p_perturbed: float
     npir: float
     npirp: float
     log_odds_drop: float
 
 
+class Sound(TypedDict):
+    kind: str
+    share: float
+    p_alone: float
+
+
 class Feature(Change):
+    id: FeatureId
+    box: Box
     tint: dict[str, float]
+    sound: Sound | None
 
 
 class PatchScores(TypedDict):
@@ -101,19 +112,27 @@ class PatchScores(TypedDict):
     p_original: float
     flags: list[str]
     spreads: list[tuple[int, float]]
-    features: list[Feature]
     part: str
 
 
 class Snapshot(TypedDict):
+    id: int
     request: int
-    sheet: str
+    spectrogram: str
+    asked: dict[str, Any]
     label: str
+    rather_than: str | None
     method: str
     perturbation: str
     probabilities: list[float]
+    by_sounds: bool
     feature_map: Packed
+    influence: Packed
     patches: list[PatchScores]
+    features: list[Feature]
+    supporting: list[FeatureId]
+    opposing: list[FeatureId]
+    curve: list[Range]
     finished: bool
     sentence: str
     mean_npirp: float
@@ -127,8 +146,8 @@ class Status(TypedDict):
     progress: float
 
 
-class Sound(TypedDict):
-    sheet: str
+class Audio(TypedDict):
+    spectrogram: str
     sr: int
     first: int
     samples: Packed
@@ -140,18 +159,19 @@ class Part(TypedDict):
     differences: Packed | float
 
 
-class JointChange(Change):
+class PatchChange(Change):
     index: int
-    p_original: float
 
 
 class Effect(TypedDict):
-    request: int
+    snapshot: int
     selected: list[FeatureId]
     box: Box | None
     top: float | None
-    patches: list[JointChange]
-    mean: JointChange | None
+    joint: Change | None
+    patches: list[PatchChange]
+    probabilities: list[float]
+    curve: list[Range]
     cells: Packed | None
     p_kept: float | None
     column: int
@@ -167,10 +187,37 @@ class Curve(TypedDict):
     area: float
 
 
-class Faithfulness(TypedDict):
-    request: int
+class Check(TypedDict):
+    title: str
     message: str
     curves: list[Curve]
+
+
+class Flip(TypedDict):
+    request: int
+    selected: list[FeatureId]
+    message: str
+
+
+class Version(TypedDict):
+    amount: float
+    text: str
+    p: float
+    top: str
+    holds: bool
+
+
+class Sweep(TypedDict):
+    change: str
+    title: str
+    sentence: str
+    versions: list[Version]
+
+
+class Robustness(TypedDict):
+    label: str
+    message: str
+    sweeps: list[Sweep]
 
 
 class Moment(TypedDict):
@@ -186,8 +233,13 @@ class Overview(TypedDict):
 
 
 def pack(array: NDArray[Any], scale: float = 1.0) -> Packed:
-    """A uint8, int16 or float32 array as bytes; integers stand for themselves times `scale`."""
+    """An array as bytes, where integers stand for themselves times `scale`."""
     return Packed(dtype=array.dtype.name, shape=array.shape, data=array.tobytes(), scale=scale)
+
+
+def unpack(packed: Packed) -> Floats:
+    values = np.frombuffer(packed["data"], packed["dtype"]).reshape(packed["shape"])
+    return np.asarray(values * packed["scale"])
 
 
 def pack_samples(samples: Floats, *, compact: bool = False) -> Packed:

@@ -1,57 +1,95 @@
 """The picture that a saved notebook shows in place of an Explorer.
 
-It is made on the way to the first paint, which Matplotlib would hold up by a second or more.
+It is made again after each change, which Matplotlib would be too slow for.
 """
 
 import io
+import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
+from scipy import ndimage
 
-from ..arrays import Ints
+from ..arrays import Mask
 from .colours import tint
-from .protocol import Packed, Sheet, Snapshot
+from .fonts import pillow_font
+from .protocol import Chosen, Range, Snapshot, Spectrogram, unpack
 
-_WIDTH, _HEIGHT, _LEFT, _TOP = 800, 224, 56, 30
-
-
-def _cells(packed: Packed) -> Ints:
-    return np.frombuffer(packed["data"], np.uint8).reshape(packed["shape"])
+_WIDTH, _HEIGHT, _LEFT, _TOP = 800, 224, 64, 62
 
 
-def png(panes: Sequence[tuple[str, Sheet, Snapshot]]) -> bytes:
-    """For each title, sheet and snapshot, the influence over the spectrogram so far."""
+class Pane(NamedTuple):
+    """What one Explorer has on screen."""
+
+    title: str
+    spectrogram: Spectrogram
+    snapshot: Snapshot | None
+    view: Range
+    chosen: Chosen
+
+
+def png(panes: Sequence[Pane]) -> bytes:
+    """For each pane, the influence over the spectrogram in view, with the selection outlined."""
     file = io.BytesIO()
-    Image.fromarray(np.concatenate([np.array(_pane(*pane)) for pane in panes])).save(file, "png")
+    image = Image.fromarray(np.concatenate([np.array(_draw(pane)) for pane in panes]))
+    image.quantize(method=Image.Quantize.FASTOCTREE).save(file, "png")
     return file.getvalue()
 
 
-def _pane(title: str, sheet: Sheet, snapshot: Snapshot) -> Image.Image:
-    level, features = _cells(sheet["levels"])[..., None] / 255, _cells(snapshot["feature_map"])
-    influence = np.zeros(features.shape)
-    for span, patch in zip(sheet["patches"], snapshot["patches"], strict=False):
-        values = np.array([feature["tint"]["auto"] for feature in patch["features"]])
-        columns = slice(*span["columns"])
-        influence[:, columns] = values[features[:, columns] - 1]
-    colours = np.minimum(255 * tint(influence) * (0.2 + 1.3 * level) + 90 * level**3, 255)
-    cells = Image.fromarray(colours[::-1].astype(np.uint8))
-    image = Image.new("RGB", (_LEFT + _WIDTH + 24, _TOP + _HEIGHT + 24), "white")
-    image.paste(cells.resize((_WIDTH, _HEIGHT), Image.Resampling.BOX), (_LEFT, _TOP))
+def _selected(spectrogram: Spectrogram, snapshot: Snapshot, chosen: Chosen) -> Mask:
+    ids = unpack(snapshot["feature_map"])
+    cells = np.isin(ids, [one for one in chosen.selected if isinstance(one, int)])
+    for span in spectrogram["patches"]:
+        own = [f[1] for f in chosen.selected if isinstance(f, tuple) and f[0] == span["index"]]
+        cells[:, slice(*span["columns"])] |= np.isin(ids[:, slice(*span["columns"])], own)
+    if chosen.box:
+        start, end, low, high = chosen.box
+        times = spectrogram["start_s"] + spectrogram["step_s"] * (np.arange(ids.shape[1]) + 0.5)
+        hz = np.convolve(spectrogram["edges_hz"], [0.5, 0.5], "valid")
+        cells = ((low <= hz) & (hz <= high))[:, None] & (start <= times) & (times <= end)
+    return cells
 
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(12)
+
+def _draw(pane: Pane) -> Image.Image:
+    title, spectrogram, snapshot, view, chosen = pane
+    level = unpack(spectrogram["levels"])[..., None] / 255
+    bands, frames = level.shape[:2]
+    start_s, step_s = spectrogram["start_s"], spectrogram["step_s"]
+    first = int(np.clip(round((view[0] - start_s) / step_s), 0, frames - 1))
+    stop = int(np.clip(round((view[1] - start_s) / step_s), first + 1, frames))
+
+    def scaled(cells: np.ndarray) -> Image.Image:
+        image = Image.fromarray(cells[::-1, first:stop].astype(np.uint8))
+        return image.resize((_WIDTH, _HEIGHT), Image.Resampling.BOX)
+
+    influence = unpack(snapshot["influence"]) if snapshot else np.zeros((bands, frames))
+    plot = scaled(np.minimum(255 * tint(influence) * (0.2 + 1.3 * level) + 90 * level**3, 255))
+    if snapshot:
+        inside = np.array(scaled(_selected(spectrogram, snapshot, chosen))) > 0
+        plot.paste("white", mask=Image.fromarray(inside & ~ndimage.binary_erosion(inside)))
+    image = Image.new("RGB", (_LEFT + _WIDTH + 28, _TOP + _HEIGHT + 24), "white")
+    image.paste(plot, (_LEFT, _TOP))
+
+    subject = f"{snapshot['label']} in " if snapshot else ""
+    heading = f"{title and title + ': '}{subject}{spectrogram['name']}"[:80]
+    finding = snapshot["sentence"] if snapshot else ""
+    # Pillow's own font has no dash and no curly quotes.
+    finding = finding.translate({0x2013: "-", 0x201C: '"', 0x201D: '"'})
+    pen, font = ImageDraw.Draw(image), pillow_font(heading + finding, 12)
 
     def write(x: float, y: float, text: str, anchor: str) -> None:
         pen.text((x, y), " ".join(text.split()), "#1c2128", font, anchor)
 
-    heading = f"{title and title + ': '}{snapshot['label']} in {sheet['name']}"
-    write(_LEFT, _TOP - 8, heading[:80], "ls")
-    key = "green supports, orange opposes" if snapshot["finished"] else "not yet explained"
-    write(_LEFT + _WIDTH, _TOP - 8, key, "rs")
-    bands, frames = features.shape
+    write(_LEFT, 18, heading, "ls")
+    key = "green supports, orange opposes" if finding else "not yet explained"
+    write(_LEFT + _WIDTH, 18, key, "rs")
+    for row, line in enumerate(textwrap.wrap(finding, 135, max_lines=2)):
+        write(_LEFT, 38 + 16 * row, line, "ls")
     for share in np.linspace(0, 1, 5):
-        seconds = sheet["start_s"] + share * frames * sheet["step_s"]
+        seconds = start_s + (first + share * (stop - first)) * step_s
         write(_LEFT + share * _WIDTH, _TOP + _HEIGHT + 6, f"{seconds:.2f} s", "mt")
-        hz = sheet["edges_hz"][round(share * bands)]
+        hz = spectrogram["edges_hz"][round(share * bands)]
         write(_LEFT - 5, _TOP + (1 - share) * (_HEIGHT - 10) + 5, f"{hz:.0f} Hz", "rm")
     return image

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..audio.frontend import Frontend
+from ..audio.clip import Clip
 from .protocol import Axis, Moment, Overview, Range, pack
 
 _WHOLE_S = 64.0
@@ -17,15 +17,17 @@ _SLACK_S = 1e-6
 
 
 class TimeAxis:
-    """The patches `span`, of `window` frames each but for the last, which ends at frame `stop`.
+    """The patches `span` of a clip.
 
     A short recording is shown whole. A `long` one opens on its start, and is never all in view.
     """
 
-    def __init__(self, frontend: Frontend, span: range, window: int, stop: int) -> None:
-        self.span = span
-        self._borders = frontend.seconds(np.append(np.asarray(span) * window, stop))
-        patch_s, times = window * frontend.frame_s, self._borders.tolist()
+    def __init__(self, clip: Clip, span: range) -> None:
+        frontend, frames, self.span = clip.frontend, clip.frames(span), span
+        self.whole = frames.start == 0 and frames.stop >= clip.n_frames
+        """Whether that is all of the recording."""
+        self._borders = frontend.seconds([*frames[:: clip.window], frames.stop])
+        patch_s, times = clip.patch_s, self._borders.tolist()
         most = min(max(int(_WHOLE_S / patch_s), 2), _MOST_PATCHES)
         self.long = len(span) > most
         first = min(max(round(_HOME_S / patch_s), 1), most) if self.long else len(span)

@@ -8,15 +8,12 @@ from typing import Any
 import traitlets
 
 from ..engine.features import as_features
-from ..engine.methods import DEFAULT_METHOD, find_method
-from ..engine.options import Settings
+from ..engine.methods import find_method
+from ..engine.options import SETTINGS, checked
 from ..engine.perturbations import find_perturbation
 from ..errors import SettingError, one_of, share, whole
 from ..models.labels import class_index
 from ..view.protocol import DISPLAY, Catalog, FeatureId
-
-SETTINGS = ("method", "coi", "max_features", "perturbation", "k", "repeats", "seed", "layer")
-"""The traits that change the explanation."""
 
 _CHOICES = {
     "overlay": ["influence", "features", "plain"],
@@ -25,12 +22,13 @@ _CHOICES = {
 }
 
 
-def _pins_from_json(k: Any, _widget: object) -> Any:
-    return {int(patch): value for patch, value in k.items()} if isinstance(k, dict) else k
+def _from_json(value: Any, _widget: object) -> Any:
+    """JSON has only text for keys, and those of an option are patches."""
+    return {int(key): one for key, one in value.items()} if isinstance(value, dict) else value
 
 
-def _pins_to_json(k: Any, _widget: object) -> Any:
-    return {str(patch): value for patch, value in k.items()} if isinstance(k, dict) else k
+def _to_json(value: Any, _widget: object) -> Any:
+    return {str(key): one for key, one in value.items()} if isinstance(value, dict) else value
 
 
 def _control(default: Any = None, **tags: Any) -> Any:
@@ -49,17 +47,16 @@ def _increasing(name: str, value: Any, form: str) -> tuple[float, ...] | None:
     return tuple(map(float, numbers))
 
 
-class Controls(traitlets.HasTraits):
+_Settings: Any = type(
+    "_Settings",
+    (traitlets.HasTraits,),
+    {n: _control(o.default, to_json=_to_json, from_json=_from_json) for n, o in SETTINGS.items()},
+)
+
+
+class Controls(_Settings):  # type: ignore[misc]
     """See `Explorer` for the meaning of each. A bad value raises and changes nothing."""
 
-    method = _control(DEFAULT_METHOD)
-    coi = _control()
-    max_features = _control(10)
-    perturbation = _control()
-    k = _control(to_json=_pins_to_json, from_json=_pins_from_json)
-    repeats = _control(1)
-    seed = _control(0)
-    layer = _control()
     clip = _control(0)
     selected = traitlets.Any([]).tag(sync=True, control=True)
     box = _control()
@@ -78,26 +75,32 @@ class Controls(traitlets.HasTraits):
     @traitlets.validate(*SETTINGS)
     def _check_setting(self, proposal: Any) -> Any:
         name, value = proposal.trait.name, proposal.value
+        if value is None or name not in ("method", "coi", "rather_than", "perturbation"):
+            return checked(name, value)
+        if name == "perturbation":
+            return find_perturbation(value).name
         if name == "method":
-            value = find_method(value).name
-            for method in self._catalog["methods"]:
-                if method["name"] == value and method["unavailable"]:
-                    raise SettingError(f"{value} is unavailable. {method['unavailable']}")
-        elif name == "coi" and value is not None:
-            index = class_index(self._catalog["labels"], value)
-            value = str(value) if isinstance(value, str) else index
-        elif name == "perturbation" and value is not None:
-            value = find_perturbation(value).name
-        elif name in ("max_features", "k", "repeats", "seed"):
-            value = getattr(Settings(**{name: value}), name)
-        return value
+            return self._usable(find_method(value).name)
+        index = class_index(self._catalog["labels"], value)
+        return str(value) if isinstance(value, str) else index
+
+    def _usable(self, method: str) -> str:
+        """Whoever has the model can check the method against it."""
+        return method
 
     @traitlets.validate("selected")
     def _check_selected(self, proposal: Any) -> list[FeatureId]:
         return self._selectable([] if proposal.value is None else as_features(proposal.value))
 
     def _selectable(self, features: list[FeatureId]) -> list[FeatureId]:
-        """Whoever has an explanation can check them against it."""
+        """Whoever has an explanation can check them against it too."""
+        if (
+            any(isinstance(one, int) for one in features)
+            and not find_method(self.method).whole_range
+        ):
+            raise SettingError(
+                f"Under {self.method!r} features are (patch, feature) pairs, like [(0, 1), (2, 3)]."
+            )
         return features
 
     @traitlets.validate("clip")

@@ -1,7 +1,8 @@
 """The Explorer: see and hear what a classifier listens to."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
@@ -9,17 +10,21 @@ import traitlets
 
 from ..audio.recording import Audio
 from ..engine.explanation import Explanation
-from ..engine.methods import DEFAULT_METHOD
-from ..errors import SettingError, unknown
+from ..engine.options import OPTIONS, READING, SETTINGS, split, takes
+from ..errors import SettingError
 from ..models.classifier import Classifier
-from ..view.protocol import FeatureId
-from ..view.time_axis import fit
+from ..view import still
 from .bars import FeatureBars
-from .controls import SETTINGS, Controls
-from .display import mimebundle, still_of
+from .clips import Model, entries, is_path
+from .controls import Controls
+from .display import Pictured
 from .panel import Panel
-from .playlist import entries
-from .tree import close_all
+from .tree import close_all, free_when_unused, keep_shown
+
+_CONTROLS = Controls.class_trait_names(control=True)
+_DRAWN = ("_spectrogram", "_snapshot", "view_range", "score", "_axis")
+PICTURED = (*_DRAWN, "selected", "box", "title")
+"""The traits of a panel that its picture depends on."""
 
 
 class _OfPanel(traitlets.Any):
@@ -30,107 +35,78 @@ class _OfPanel(traitlets.Any):
 
     def set(self, obj: Any, value: Any) -> None:
         panel, name = obj.panel, self.name or ""
-        if name in SETTINGS and not panel.classifier and value != self.get(obj):
+        if name in SETTINGS and not panel.model and value != self.get(obj):
             raise SettingError(f"This Explorer is closed or has no model, so {name} is fixed.")
         with panel.changing():
             setattr(panel, name, value)
 
 
-class Explorer(ipywidgets.VBox):  # type: ignore[misc]
+_Traits: Any = type("_Traits", (traitlets.HasTraits,), {name: _OfPanel() for name in _CONTROLS})
+
+
+class Explorer(Pictured, ipywidgets.VBox, _Traits):  # type: ignore[misc]
     """An explanation to look at, click on and listen to. It computes in the background.
 
     Args:
         audio: As for `aw.explain`; or a list of clips to step through; or a finished
-            `Explanation`, which is shown without its model.
+            `Explanation` or the path of a saved one, which is shown without its model.
+        classifier: None is the bundled one, which loads while the clip is already on screen.
         prefetch: If the first explanation takes under a second, compute the other methods
             while nothing else is asked for.
-        **view: First values for `selected`, `box`, `view_range` and the traits of the look.
+        **options: Those of `aw.explain`, and first values for the attributes below.
 
-    The other arguments are those of `aw.explain`. `method`, `coi`, `max_features`, `k`,
-    `perturbation`, `repeats`, `seed` and `layer` are also traits, as are:
+    The options that change the explanation, such as `method` and `coi`, are also traits, as are:
 
     Attributes:
-        selected: `[(patch, feature), ...]`. A feature stays selected while its cells are the same.
+        selected: Sounds by id, or `[(patch, feature), ...]`. A feature stays selected while its
+            cells are the same.
         box: None, or `(start_s, end_s, low_hz, high_hz)` in place of a selection.
         top: None, or the share of each patch's most relevant cells, in place of a selection.
         view_range: `(start_s, end_s)` in view, or None for where the clip opens.
         clip: The position in the list of clips.
         overlay: "influence", "features" or "plain".
         opacity: Of the overlay, from 0 to 1.
-        score: "npir", "log_odds", or "auto" for log-odds in saturated patches only.
+        score: "auto" paints `Explanation.influence`; "npir" and "log_odds" paint that score.
         picture: The model's input to show: "original", "perturbed" or "enhanced".
         group: Explorers on one page with the same group share their view and playhead.
         title: If not empty, it is shown as a pane of a `Comparison`, which sets this.
         explanation: The last finished `Explanation`; None before the first and after a failure.
     """
 
-    method = _OfPanel()
-    coi = _OfPanel()
-    max_features = _OfPanel()
-    perturbation = _OfPanel()
-    k = _OfPanel()
-    repeats = _OfPanel()
-    seed = _OfPanel()
-    layer = _OfPanel()
-    clip = _OfPanel()
-    selected = _OfPanel()
-    box = _OfPanel()
-    top = _OfPanel()
-    view_range = _OfPanel()
-    overlay = _OfPanel()
-    opacity = _OfPanel()
-    score = _OfPanel()
-    picture = _OfPanel()
-    group = _OfPanel()
-    title = _OfPanel()
     explanation = _OfPanel(read_only=True)
 
+    @takes(*OPTIONS)
     def __init__(
         self,
         audio: Audio | Sequence[Audio] | Explanation | None = None,
         classifier: Classifier | None = None,
         *,
-        sr: int | None = None,
-        channel: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
-        tail: str = "cover",
-        method: str | int = DEFAULT_METHOD,
-        coi: str | int | None = None,
-        max_features: int = 10,
-        k: int | Mapping[int, int] | None = None,
-        perturbation: str | None = None,
-        repeats: int = 1,
-        seed: int = 0,
-        layer: str | None = None,
         prefetch: bool = True,
-        **view: Any,
+        **options: Any,
     ) -> None:
-        known = Controls.class_trait_names(control=True)
-        if misspelt := view.keys() - known:
-            raise unknown("option", min(misspelt), [*known, "prefetch", "sr", "channel", "tail"])
-        if isinstance(audio, Explanation) and classifier is not None:
+        reading, controls, _ = split(options, READING, _CONTROLS, ["prefetch"])
+        if is_path(audio) and Path(str(audio)).suffix.lower() == ".npz":
+            audio = Explanation.load(str(audio))
+        if not isinstance(audio, Explanation):
+            panel = Panel(entries(audio, reading), Model(classifier), controls, prefetch=prefetch)
+        elif classifier is None:
+            panel = Panel(audio, None, controls, prefetch=prefetch)
+        else:
             raise SettingError("An Explanation is shown as it is. To use a model, pass the audio.")
-        settings = method, coi, max_features, perturbation, k, repeats, seed, layer
-        clips = (
-            audio
-            if isinstance(audio, Explanation)
-            else entries(audio, sr=sr, channel=channel, start=start, end=end, tail=tail)
-        )
-        controls = dict(zip(SETTINGS, settings, strict=True)) | view
-        self._tail = tail
-        self.panel = Panel(clips, classifier, controls, prefetch=prefetch)
+        self._reading = {name: reading[name] for name in reading.keys() & {"tail"}}
+        self.panel = panel
         """The anywidget, which works by itself where bqplot cannot be shown."""
-        self.bars = FeatureBars(self._select)
-        self.bars.select(self.panel.selected)
-        super().__init__([self.panel, self.bars.figure])
+        self.bars = FeatureBars()
+        self.bars.select(panel.selected)
+        super().__init__([panel, self.bars.figure])
         self.add_class("aw-explorer")
-        self.panel.listeners.append(self._follow)
-        self.panel.start()
+        free_when_unused(self)
+        panel.listeners.append(self._follow)
+        panel.start()
 
     @property
     def classifier(self) -> Classifier | None:
-        return self.panel.classifier
+        return self.panel.model.load() if self.panel.model else None
 
     @property
     def error(self) -> Exception | None:
@@ -138,12 +114,13 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return self.panel.error
 
     def wait(self, timeout: float | None = None) -> Explanation:
-        """Block until the explanation is that of the present settings, and return it.
+        """Block until the explanation is that of the present settings and model, and return it.
 
         Raises what the computation raised, or TimeoutError after `timeout` seconds.
         """
-        if not self.panel.wait(timeout):
+        if not self.panel.wait(timeout, recheck=True):
             raise TimeoutError(f"The explanation was not ready after {timeout} s.")
+        self._send_picture()
         if error := self.error:
             raise error
         explanation: Explanation | None = self.explanation
@@ -151,26 +128,22 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             raise SettingError("The Explorer was closed before it had an explanation.")
         return explanation
 
-    def load(
-        self,
-        audio: Audio | Sequence[Audio] | None,
-        *,
-        sr: int | None = None,
-        channel: int | None = None,
-        start: float | None = None,
-        end: float | None = None,
-    ) -> None:
+    @takes(*READING)
+    def load(self, audio: Audio | Sequence[Audio] | None, **options: Any) -> None:
         """Show another clip, or list of clips, with the same settings.
 
         Audio that cannot be read raises here, and the present clip stays.
         """
-        self.panel.load(
-            entries(audio, sr=sr, channel=channel, start=start, end=end, tail=self._tail)
-        )
+        self.panel.load(entries(audio, self._reading | split(options, READING)[0]))
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str | None:
-        """The current explanation as one offline page: written to `path`, or else returned."""
-        return self.wait().to_html(path)
+        """One offline page with this selection and look: written to `path`, or else returned."""
+        self.wait()
+        return self.panel.page(path)
+
+    def scroll_into_view(self) -> None:
+        """Have the page scroll to the Explorer, now or when it is shown."""
+        self.panel.publish(_reveal=(self.panel._reveal or 0) + 1)
 
     def close(self) -> None:
         """Stop the work and the sound, and free every widget. `explanation` can still be read."""
@@ -182,27 +155,25 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"Explorer({self.explanation!r})" if self.explanation else "Explorer()"
 
-    def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return mimebundle(self, lambda: still_of([self.panel]))
+    def _picture(self, wait_s: float = 0) -> bytes | None:
+        if wait_s:
+            self.panel.wait(wait_s)
+        panes = self.panel.pane()
+        return still.png(panes) if panes else None
 
     def _display_(self) -> Panel:
         """marimo runs anywidgets, but neither boxes nor bqplot."""
+        keep_shown(self)
         return self.panel
-
-    def _select(self, features: list[FeatureId]) -> None:
-        with self.panel.changing():
-            self.selected = self.panel.existing(features)
 
     def _follow(self, change: Any) -> None:
         name, panel = change["name"], self.panel
         with panel.changing():
-            sheet, snapshot = panel._sheet, panel._snapshot
             if name == "selected":
                 self.bars.select(panel.selected)
-            elif name in ("_snapshot", "view_range", "score", "_axis") and sheet and snapshot:
-                view = fit(panel.view_range, panel._axis or sheet)
-                self.bars.draw(sheet, snapshot, view, panel.score)
-            elif name == "_snapshot":
-                self.bars.clear()
+            elif name in _DRAWN:
+                self.bars.draw(panel._spectrogram, panel._snapshot, panel.view, panel.score)
+        if name in PICTURED:
+            self._repicture()
         if isinstance(getattr(type(self), name, None), _OfPanel):
             self.notify_change(traitlets.Bunch({**change, "owner": self}))

@@ -7,14 +7,19 @@ from collections.abc import Callable
 _NAME = "aebano-explorer"
 
 
+def runs_inline() -> bool:
+    """Colab drops updates that are sent from threads."""
+    return "google.colab" in sys.modules
+
+
 class Worker:
     """Calls `step` until it returns False, and starts again at each `wake`.
 
-    Colab drops updates that are sent from threads, so there `wake` does the work itself.
+    Where threads are of no use, `wake` does the work itself.
     """
 
     def __init__(self, step: Callable[[], bool]) -> None:
-        self.inline = "google.colab" in sys.modules
+        self.inline = runs_inline()
         self._step = step
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -32,9 +37,13 @@ class Worker:
             self._thread = threading.current_thread()
         self._run()
 
+    @property
+    def is_caller(self) -> bool:
+        return self._thread is threading.current_thread()
+
     def wait(self, done: Callable[[], bool], timeout: float | None = None) -> bool:
         """Block until `done()`, which is tried after each step. False if time ran out."""
-        if self._thread is threading.current_thread() and not done():
+        if self.is_caller and not done():
             raise RuntimeError("An observer of an Explorer's results cannot wait for them.")
         with self._changed:
             return self._changed.wait_for(lambda: self._closed or done(), timeout)

@@ -14,7 +14,7 @@ export function bytes({ data }: Pick<Packed, "data">): Uint8Array<ArrayBuffer> {
 export function floats(packed: Packed): Float32Array {
   const { buffer } = bytes(packed);
   if (packed.dtype === "float32") return new Float32Array(buffer);
-  const whole = packed.dtype === "int16" ? new Int16Array(buffer) : new Uint8Array(buffer);
+  const whole = new { int16: Int16Array, int8: Int8Array, uint8: Uint8Array }[packed.dtype](buffer);
   return new Float32Array(whole).map((value) => value * packed.scale);
 }
 

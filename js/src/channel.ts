@@ -1,5 +1,6 @@
 import { bytes, floats } from "./arrays";
-import type { Model, Packed, Part, Reply, Request } from "./protocol";
+import { uniqueId } from "./dom";
+import type { Call, Model, Packed, Part, Reply, Request } from "./protocol";
 
 export interface Stems {
   first: number;
@@ -16,6 +17,13 @@ export function decodePart({ first, stems, differences }: Part): Stems {
   return typeof differences === "number"
     ? { ...shared, differences: rows, ratio: differences }
     : { ...shared, differences: floats(differences), ratio: 1 };
+}
+
+/** Hosts throw when the kernel has gone. */
+export function attemptToSend(send: () => void): void {
+  try {
+    send();
+  } catch {}
 }
 
 const KEPT_SAMPLES = 24e6;
@@ -79,16 +87,18 @@ export class Channel extends EventTarget {
     if (keys.length) this.tell({ type: "parts", keys });
   }
 
-  tell(request: Request): void {
-    this.model.send(request);
+  /** A message that cannot be sent is as one that is never answered, which the view reports. */
+  tell(request: Request, buffers: ArrayBuffer[] = []): void {
+    attemptToSend(() => this.model.send(request, undefined, buffers));
   }
 
-  call(request: Extract<Request, { id: string }>, buffers: ArrayBuffer[] = []) {
+  call(request: Call, buffers: ArrayBuffer[] = []) {
+    const id = uniqueId();
     return new Promise<Uint8Array<ArrayBuffer>>((resolve, reject) => {
-      this.calls.set(request.id, (error, data) =>
+      this.calls.set(id, (error, data) =>
         error ? reject(new Error(error)) : resolve(bytes({ data: data ?? "" })),
       );
-      this.model.send(request, undefined, buffers);
+      this.tell({ ...request, id }, buffers);
     });
   }
 

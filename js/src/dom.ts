@@ -48,6 +48,7 @@ const ICONS = {
   next: "M6 3.5L10.5 8 6 12.5",
   plus: "M8 3.5v9M3.5 8h9",
   minus: "M3.5 8h9",
+  close: "M4.5 4.5l7 7M11.5 4.5l-7 7",
   fit: "M2.5 4v8M13.5 4v8M5 8h6",
 };
 
@@ -97,6 +98,36 @@ export function field(label: string, control: HTMLElement, ...after: Child[]): H
   input.setAttribute("aria-label", label);
   const caption = h("span.caption", { "aria-hidden": true, click: () => input.focus() }, label);
   return h("div.field", {}, caption, h("div.control", {}, control, ...after));
+}
+
+/** A button that opens a panel. A press of a button in it, or anywhere outside, closes it. */
+export function menu(label: string, store: Store, ...children: Child[]): HTMLElement {
+  const summary = h("summary.button", {}, label);
+  const element = h("details.menu", {}, summary, h("div.options", {}, ...children));
+  const close = (event: Event) => {
+    if (!element.open) return;
+    element.open = false;
+    summary.focus();
+    event.stopPropagation();
+  };
+  element.addEventListener("keydown", (event) => event.key === "Escape" && close(event));
+  element.addEventListener(
+    "click",
+    (event) => event.target instanceof HTMLButtonElement && close(event),
+  );
+  const leave = (event: Event) => {
+    element.open &&= event.composedPath().includes(element);
+  };
+  for (const type of ["pointerdown", "focusin"]) {
+    addEventListener(type, leave, { capture: true, signal: store.signal });
+  }
+  return element;
+}
+
+export function download(file: Blob, name: string): void {
+  const href = URL.createObjectURL(file);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
 /** Follow a drag that began with `down` until the pointer is released. */

@@ -1,5 +1,4 @@
-import type { Box, FeatureId } from "./protocol";
-import type { Scene } from "./scene";
+import type { Box, FeatureId, Snapshot, Spectrogram } from "./protocol";
 
 /** Enough digits to tell a probability from 0 and from 1. */
 export function probability(p: number): string {
@@ -35,21 +34,27 @@ export function times(start: number, end: number): string {
 }
 
 export function frequencies(low: number, high: number): string {
-  return `${Math.round(low)}–${Math.round(high)} Hz`;
+  if (high < 2000) return `${Math.round(low)}–${Math.round(high)} Hz`;
+  const kilo = (hz: number) => Number((hz / 1000).toFixed(hz < 1000 ? 2 : 1));
+  return `${kilo(low)}–${kilo(high)} kHz`;
+}
+
+/** How long the clip is or, for a part of a recording, which seconds it holds. */
+export function extent({ limits: [start, end], duration_s: seconds, whole }: Spectrogram): string {
+  return whole ? time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0) : times(start, end);
 }
 
 export function place([start, end, low, high]: Box): string {
   return `${times(start, end)}, ${frequencies(low, high)}`;
 }
 
-export function bounds(scene: Scene, id: FeatureId): Box {
-  const shape = scene.shape(id);
-  if (!shape) return [0, 0, 0, 0];
-  return [...scene.times(shape), scene.hz(shape.rows[0]), scene.hz(shape.rows[1])];
+export function featureName(id: FeatureId): string {
+  return typeof id === "number" ? `Sound ${id}` : `Patch ${id[0]}, feature ${id[1]}`;
 }
 
-export function featureName([patch, id]: FeatureId): string {
-  return `Patch ${patch}, feature ${id}`;
+/** What is explained: a class, or one rather than another. */
+export function target({ label, rather_than }: Snapshot): string {
+  return rather_than ? `${label} rather than ${rather_than}` : label;
 }
 
 export function change(before: number, after: number): string {

@@ -4,15 +4,15 @@ export { default as SHARED } from "../../aebano_widgets/view/shared.json";
 
 /** An array as bytes (base64 in an exported page). Integer samples are multiplied by `scale`. */
 export interface Packed {
-  dtype: "uint8" | "int16" | "float32";
+  dtype: "uint8" | "int8" | "int16" | "float32";
   shape: number[];
   data: DataView | string;
   scale: number;
 }
 
 export type Range = [number, number];
-/** Patch from 0, feature from 1. */
-export type FeatureId = [number, number];
+/** A whole sound's number, or a patch from 0 and one of its features from 1. */
+export type FeatureId = number | [number, number];
 /** Start and end in seconds, low and high in Hz. */
 export type Box = [number, number, number, number];
 export type Score = "auto" | "npir" | "log_odds";
@@ -51,10 +51,12 @@ export interface Axis {
 }
 
 /** What stays the same for one range of one clip, whatever the settings. */
-export interface Sheet extends Axis {
+export interface Spectrogram extends Axis {
   id: string;
   name: string;
   duration_s: number;
+  /** Whether the axis covers all of the recording. */
+  whole: boolean;
   start_s: number;
   step_s: number;
   edges_hz: number[];
@@ -64,36 +66,57 @@ export interface Sheet extends Axis {
 }
 
 export interface Change {
+  p_original: number;
   p_perturbed: number;
   npir: number;
   npirp: number;
   log_odds_drop: number;
 }
 
+export interface Sound {
+  kind: string;
+  share: number;
+  p_alone: number;
+}
+
 export interface Feature extends Change {
+  id: FeatureId;
+  box: Box;
   tint: Record<Score, number>;
+  sound: Sound | null;
 }
 
 export interface PatchScores {
   index: number;
   k: number;
   p_original: number;
-  flags: ("silent" | "quiet" | "saturated" | "improbable" | "padded")[];
+  flags: string[];
   spreads: [number, number][];
-  features: Feature[];
   /** The key of its stems; empty if they are too large to send, so that the kernel mixes. */
   part: string;
 }
 
 export interface Snapshot {
+  id: number;
   request: number;
-  sheet: string;
+  spectrogram: string;
+  /** The controls that it answers. */
+  asked: Partial<Controls>;
   label: string;
+  rather_than: string | null;
   method: string;
   perturbation: string;
   probabilities: number[];
+  /** Whether the features are sounds of the whole range, and not parts of a patch. */
+  by_sounds: boolean;
   feature_map: Packed;
+  influence: Packed;
   patches: PatchScores[];
+  features: Feature[];
+  supporting: FeatureId[];
+  opposing: FeatureId[];
+  /** Seconds, and the class's score then. */
+  curve: Range[];
   finished: boolean;
   sentence: string;
   mean_npirp: number;
@@ -107,8 +130,8 @@ export interface Status {
   progress: number;
 }
 
-export interface Sound {
-  sheet: string;
+export interface Audio {
+  spectrogram: string;
   sr: number;
   first: number;
   samples: Packed;
@@ -121,20 +144,21 @@ export interface Part {
   differences: Packed | number;
 }
 
-export interface JointChange extends Change {
+export interface PatchChange extends Change {
   index: number;
-  p_original: number;
 }
 
 export interface Effect {
-  request: number;
+  snapshot: number;
   selected: FeatureId[];
   box: Box | null;
   top: number | null;
-  patches: JointChange[];
-  /** Over those patches. */
-  mean: JointChange | null;
-  /** For top cells: which they are, and the mean probability with all others perturbed. */
+  joint: Change | null;
+  patches: PatchChange[];
+  /** Every class's score for the whole range, and the snapshot's curve, with those cells perturbed. */
+  probabilities: number[];
+  curve: Range[];
+  /** For top cells: which they are, and the probability with all others perturbed. */
   cells: Packed | null;
   p_kept: number | null;
   column: number;
@@ -150,11 +174,39 @@ export interface Curve {
   area: number;
 }
 
-export interface Faithfulness {
-  request: number;
+export interface Check {
+  title: string;
   message: string;
   /** The map's, then the controls'. */
   curves: Curve[];
+}
+
+export interface Flip {
+  request: number;
+  selected: FeatureId[];
+  message: string;
+}
+
+export interface Version {
+  amount: number;
+  text: string;
+  p: number;
+  top: string;
+  /** Whether the answer is still the original's. */
+  holds: boolean;
+}
+
+export interface Sweep {
+  change: string;
+  title: string;
+  sentence: string;
+  versions: Version[];
+}
+
+export interface Robustness {
+  label: string;
+  message: string;
+  sweeps: Sweep[];
 }
 
 export interface Moment {
@@ -173,6 +225,7 @@ export interface Overview {
 export interface Controls {
   method: string;
   coi: string | number | null;
+  rather_than: string | number | null;
   max_features: number;
   perturbation: string | null;
   k: number | Record<string, number> | null;
@@ -187,27 +240,38 @@ export interface Controls {
   picture: "original" | "perturbed" | "enhanced";
   group: string;
   title: string;
+  /** The snapshot that was on screen when the selection was made. */
+  _seen: number | null;
 }
 
 /** Traits that only the kernel sets. On the wire their names start with an underscore. */
 export interface Published {
   catalog: Catalog;
   status: Status;
-  sheet: Sheet | null;
+  spectrogram: Spectrogram | null;
   snapshot: Snapshot | null;
-  sound: Sound | null;
+  audio: Audio | null;
   effect: Effect | null;
   overview: Overview | null;
-  faithfulness: Faithfulness | null;
-  /** Takes the place of the sheet's in a Comparison. */
+  checks: Check[] | null;
+  flip: Flip | null;
+  robustness: Robustness | null;
+  /** Takes the place of the spectrogram's in a Comparison. */
   axis: Axis | null;
+  /** Rises each time that the Explorer should come into view. */
+  reveal: number | null;
 }
+
+/** Requests that get a reply. */
+export type Call =
+  | { type: "ping" | "html" }
+  | { type: "chunk"; file: string; name: string; size: number; offset: number }
+  | { type: "hear" | "explain"; change: string; amount: number };
 
 export type Request =
   | { type: "parts"; keys: string[] }
-  | { type: "chunk"; id: string; name: string; size: number; offset: number }
-  | { type: "check" }
-  | { type: "html"; id: string };
+  | { type: "check" | "flip" | "robustness" }
+  | (Call & { id: string });
 
 export type Reply =
   { type: "part"; key: string; part: Part } | { type: "reply"; id: string; error: string | null };

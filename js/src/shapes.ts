@@ -6,25 +6,31 @@ export interface Shape {
   edges: number[];
   columns: Range;
   rows: Range;
-  /** Share of the patch. */
+  /** Share of the columns that were traced. */
   area: number;
   /** A point well inside the feature, for its number. */
   anchor: [number, number];
 }
 
-/** The shapes of features 1 to `count` within some columns of a feature map. */
-export function trace(map: Uint8Array, frames: number, [first, stop]: Range, count: number) {
+/** The shapes in some columns of a feature map, by feature from 1. One that is absent leaves a gap. */
+export function trace(map: Uint8Array, frames: number, [first, stop]: Range): Shape[] {
   const bands = map.length / frames;
   const width = stop - first;
   const at = (x: number, y: number) =>
     x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
-  const shapes: Shape[] = Array.from({ length: count }, () => ({
-    edges: [],
-    columns: [stop, first],
-    rows: [bands, 0],
-    area: 0,
-    anchor: [first, 0],
-  }));
+  const shapes: Shape[] = [];
+  for (let y = 0; y < bands; y++) {
+    for (let x = first; x < stop; x++) {
+      if (!at(x, y)) continue;
+      shapes[at(x, y) - 1] ??= {
+        edges: [],
+        columns: [stop, first],
+        rows: [bands, 0],
+        area: 0,
+        anchor: [x, y],
+      };
+    }
+  }
 
   const extend = (id: number, x0: number, y0: number, x1: number, y1: number) => {
     const edges = shapes[id - 1]?.edges;
@@ -51,7 +57,7 @@ export function trace(map: Uint8Array, frames: number, [first, stop]: Range, cou
 
   // The anchor is the centre of the largest square that fits in the feature.
   const side = new Uint16Array(bands * width);
-  const largest = new Uint16Array(count);
+  const largest = new Uint16Array(shapes.length);
   for (let y = 0; y < bands; y++) {
     for (let x = first; x < stop; x++) {
       const id = at(x, y);
@@ -71,7 +77,7 @@ export function trace(map: Uint8Array, frames: number, [first, stop]: Range, cou
       shape.rows[1] = y + 1;
     }
   }
-  for (const shape of shapes) {
+  for (const shape of shapes.filter(Boolean)) {
     const { columns, rows, area } = shape;
     const fillsItsBounds =
       (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;

@@ -1,4 +1,5 @@
 import { same } from "./arrays";
+import { attemptToSend } from "./channel";
 import type { Box, Controls, Effect, FeatureId, Model, Published, Range } from "./protocol";
 import { Scene } from "./scene";
 
@@ -24,10 +25,16 @@ interface Local {
   scope: "patch" | "clip";
   loop: boolean;
   boost: boolean;
+  /** Null is 1, or slower for ultrasound. */
+  speed: number | null;
   playback: "stopped" | "waiting" | "playing";
   playhead: number | null;
   /** Word of something that the browser itself is doing, or failed to do. */
   notice: { text: string; error: boolean } | null;
+  /** A recording that the kernel has yet to take. */
+  unsaved: File | null;
+  /** Whether the picture is not that of the controls. */
+  stale: boolean;
   theme: Theme;
 }
 
@@ -37,6 +44,7 @@ export type Key = keyof State;
 const CONTROLS: (keyof Controls)[] = [
   "method",
   "coi",
+  "rather_than",
   "max_features",
   "perturbation",
   "k",
@@ -55,14 +63,27 @@ const CONTROLS: (keyof Controls)[] = [
 const PUBLISHED: (keyof Published)[] = [
   "catalog",
   "status",
-  "sheet",
+  "spectrogram",
   "snapshot",
-  "sound",
+  "audio",
   "effect",
   "overview",
-  "faithfulness",
+  "checks",
+  "flip",
+  "robustness",
   "axis",
+  "reveal",
 ];
+/** The keys that change what is computed. */
+const ASKED = [
+  "method",
+  "coi",
+  "rather_than",
+  "max_features",
+  "perturbation",
+  "k",
+  "clip",
+] as const;
 /** The keys that say what is selected. At most one of them holds anything. */
 export const SELECTION: Key[] = ["selected", "box", "top"];
 /** The keys that say which seconds are in view. */
@@ -91,9 +112,12 @@ export class Store {
       scope: "patch",
       loop: false,
       boost: false,
+      speed: null,
       playback: "stopped",
       playhead: null,
       notice: null,
+      unsaved: null,
+      stale: false,
       theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" },
     };
     this.state = local as State;
@@ -135,10 +159,12 @@ export class Store {
   /** Change controls here and in the kernel. */
   set(changes: Partial<Controls>): void {
     this.update(changes);
+    // A failure has been read by the time that something else is asked for.
+    if (Object.keys(changes).length && this.state.notice?.error) this.update({ notice: null });
     const all = { ...this.unsent, ...changes };
     this.unsent = {};
     for (const [key, value] of Object.entries(all)) this.model.set(key, value);
-    this.model.save_changes();
+    attemptToSend(() => this.model.save_changes());
   }
 
   /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
@@ -152,7 +178,7 @@ export class Store {
   }
 
   /** Run something that the user asked for, and show its failure in the widget. */
-  async attempt(action: () => Promise<void>): Promise<void> {
+  async attempt(action: () => Promise<unknown>): Promise<void> {
     try {
       await action();
       this.update({ notice: null });
@@ -164,10 +190,16 @@ export class Store {
   private flush(): void {
     const { changed, state } = this;
     this.changed = new Set();
-    if (changed.has("sheet") || changed.has("snapshot")) {
-      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
+    if (changed.has("spectrogram") || changed.has("snapshot")) {
+      state.scene = state.spectrogram && new Scene(state.spectrogram, state.snapshot);
       changed.add("scene");
     }
+    const { snapshot, status } = state;
+    const stale =
+      snapshot?.request !== status.request ||
+      ASKED.some((key) => !same(snapshot.asked[key] ?? null, state[key]));
+    if (stale !== state.stale) changed.add("stale");
+    state.stale = stale;
     if (this.signal.aborted) return;
     for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
   }
@@ -176,7 +208,7 @@ export class Store {
 /** The kernel's answer about the selection, unless it is about an earlier one. */
 export function currentEffect({ effect, scene, selected, box, top }: State): Effect | null {
   const current =
-    effect?.request === scene?.snapshot?.request &&
+    effect?.snapshot === scene?.snapshot?.id &&
     same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
   return current ? effect : null;
 }

@@ -2,21 +2,22 @@ import type { Channel } from "./channel";
 import type { Context } from "./context";
 import { h } from "./dom";
 import { LEFT, RIGHT } from "./draw/surface";
-import { hearBars, keepFocus } from "./notebook";
-import { faithfulness } from "./parts/faithfulness";
-import { help } from "./parts/help";
+import { comeIntoView, keepFocus } from "./notebook";
+import { featureBars } from "./parts/bars";
+import { drawers } from "./parts/drawers";
+import { followKeys } from "./parts/keys";
 import { overview } from "./parts/overview";
-import { canvasBars, plot } from "./parts/plot";
+import { plot } from "./parts/plot";
 import { readout } from "./parts/readout";
 import { settings } from "./parts/settings";
 import { spreads, topClasses } from "./parts/side";
-import { source } from "./parts/source";
+import { sounds } from "./parts/sounds";
+import { actions, source } from "./parts/source";
 import { notes, status } from "./parts/status";
-import { table } from "./parts/table";
-import { legend, toolbar } from "./parts/toolbar";
-import { quickSelect, transport } from "./parts/transport";
+import { toolbar } from "./parts/toolbar";
+import { playOptions, quickSelect, transport } from "./parts/transport";
 import { joinPeers } from "./peers";
-import type { Model } from "./protocol";
+import { type Model, SHARED } from "./protocol";
 import { Selector } from "./selection";
 import { Listener } from "./sound/listener";
 import { Store } from "./store";
@@ -34,6 +35,7 @@ export function mount(el: HTMLElement, model: Model, channel: Channel): () => vo
   });
   root.style.setProperty("--aw-left", `${LEFT}px`);
   root.style.setProperty("--aw-right", `${RIGHT}px`);
+  root.style.setProperty("--aw-sound-rows", String(SHARED.sound_rows));
   const context: Context = {
     root,
     store,
@@ -44,20 +46,29 @@ export function mount(el: HTMLElement, model: Model, channel: Channel): () => vo
   const section = (name: string, ...parts: ((context: Context) => HTMLElement)[]) =>
     h(`div.${name}`, {}, ...parts.map((part) => part(context)));
 
-  const head = section("head", source, settings, status);
+  const head = section("head", source, actions, settings, status);
   root.append(
     head,
-    section("stage", toolbar, overview, plot, legend),
-    canvasBars(context),
-    h("div.listen", {}, section("deck", transport, quickSelect), readout(context)),
-    section("side", topClasses, spreads),
-    section("foot", notes, table, faithfulness, help),
+    section("stage", overview, plot),
+    featureBars(context),
+    toolbar(context),
+    topClasses(context),
+    sounds(context),
+    spreads(context),
+    section("deck", transport, quickSelect),
+    section("result", readout, playOptions),
+    section("foot", notes, drawers),
   );
+  store.watch(["scene", "title", "method"], ({ scene, title, method }) => {
+    root.classList.toggle("aw-by-sounds", scene?.snapshot ? scene.bySounds : method === "sounds");
+    root.classList.toggle("aw-pane", Boolean(title));
+  });
   el.classList.add("aw-host");
   el.append(root);
   followHost(store, root, head);
-  hearBars(context);
+  followKeys(context);
   keepFocus(context);
+  comeIntoView(context);
   joinPeers(context);
 
   const close = () => {

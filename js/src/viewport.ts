@@ -2,9 +2,9 @@ import { clamp } from "./arrays";
 import type { PatchSpan, Range } from "./protocol";
 import type { State, Store } from "./store";
 
-function fit({ sheet, axis }: State, [start, end]: Range): Range {
-  if (!sheet) return [0, 1];
-  const { limits, min_span, max_span } = axis ?? sheet;
+function fit({ spectrogram, axis }: State, [start, end]: Range): Range {
+  if (!spectrogram) return [0, 1];
+  const { limits, min_span, max_span } = axis ?? spectrogram;
   const [low, high] = limits;
   const span = Math.min(Math.max(end - start, min_span), high - low, max_span);
   const from = clamp(start, low, high - span);
@@ -13,7 +13,7 @@ function fit({ sheet, axis }: State, [start, end]: Range): Range {
 
 /** The seconds in view. */
 export function visible(state: State): Range {
-  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
+  return fit(state, state.view_range ?? (state.axis ?? state.spectrogram)?.home ?? [0, 1]);
 }
 
 export function inView(state: State): PatchSpan[] {
@@ -43,7 +43,7 @@ export function pan(store: Store, share: number): void {
 
 /** How far the view can go. */
 export function whole(state: State): Range {
-  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
+  return (state.axis ?? state.spectrogram)?.limits ?? [0, 1];
 }
 
 export function centre(store: Store, time: number): void {

@@ -52,7 +52,10 @@ def serve(folder, arguments):
     places = ["JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR", "JUPYTER_CONFIG_DIR"]
     places += ["JUPYTER_DATA_DIR", "IPYTHONDIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
     environment = os.environ | {name: str(private / name) for name in places}
-    environment |= {"PYTHONPATH": str(TESTS), "MARIMO_SKIP_UPDATE_CHECK": "1"}
+    environment |= {
+        "PYTHONPATH": os.pathsep.join(map(str, [TESTS, TESTS.parent])),
+        "MARIMO_SKIP_UPDATE_CHECK": "1",
+    }
     command = [sys.executable, "-m", *(part.format(port=port) for part in arguments)]
     log = folder / f"server-{port}.log"
     with log.open("w") as output:

@@ -6,12 +6,9 @@ import numpy as np
 import pytest
 
 from aebano_widgets.view import protocol
+from aebano_widgets.view.protocol import unpack
 
 STEMS = np.random.default_rng(0).normal(0, 0.1, (3, 500)).astype(np.float32)
-
-
-def unpack(packed):
-    return np.frombuffer(packed["data"], packed["dtype"]).reshape(packed["shape"]) * packed["scale"]
 
 
 @pytest.mark.parametrize("gain", [0, 1e-6, 1, 300])

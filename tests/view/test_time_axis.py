@@ -1,15 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import aebano_widgets as aw
+from aebano_widgets.audio.clip import Clip
+from aebano_widgets.audio.recording import Excerpt
 from aebano_widgets.view.time_axis import TimeAxis
 
 
 def seconds(count, first=0):
     """That many patches of one second."""
-    return TimeAxis(aw.frontends.VGGISH, range(first, first + count), 100, 100 * (first + count))
+    frontend = replace(aw.frontends.VGGISH, frames=100)
+    sound = Excerpt(np.zeros(0, np.float32), 0, frontend.n_samples(100 * (first + count)))
+    return TimeAxis(Clip(sound, frontend), range(first, first + count))
 
 
 def test_a_single_patch_in_an_hour_shows_and_neighbours_are_one_moment():

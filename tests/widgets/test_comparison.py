@@ -52,19 +52,28 @@ def test_long_recordings_explain_the_same_view():
     both.close()
 
 
-def test_what_is_not_two_free_explorers_is_refused(both):
+def test_what_is_not_two_explorers_is_refused():
     w = toy.explorer()
     for panes in (
         [w, w],
         {"a": w},
         {"a": w, "b": 3},
         {"a": w, "b": w},
-        {"a": w, "b": both.children[0]},
     ):
         with pytest.raises(aw.AebanoError, match="Explorer"):
             aw.Comparison(panes)
     assert w.title == ""
     w.close()
+
+
+def test_a_new_comparison_takes_its_panes_from_an_earlier_one(both):
+    first, second = both.children
+    again = aw.Comparison({"a": first, "b": toy.explorer()})
+    assert (both.comm, first.title, second.title, second.panel._axis) == (None, "a", "", None)
+    first.view_range = (1, 2)
+    assert (again.children[1].view_range, second.view_range) == ((1, 2), None)
+    assert second.wait().label == "loud"
+    again.close()
 
 
 def test_close_frees_every_widget():

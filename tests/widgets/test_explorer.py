@@ -1,7 +1,9 @@
 """The Explorer from Python, without a browser."""
 
 import base64
+import dataclasses
 import gc
+import inspect
 import io
 import sys
 import threading
@@ -16,6 +18,8 @@ from PIL import Image
 from widgets import toy
 
 import aebano_widgets as aw
+from aebano_widgets.engine.options import OPTIONS, SETTINGS
+from aebano_widgets.view.protocol import unpack
 
 
 @pytest.fixture
@@ -259,14 +263,14 @@ def test_a_long_saved_explanation_is_sent_a_view_at_a_time():
     e = aw.explain(toy.sound(100, [80.7]), toy.classifier(), sr=toy.SR, method=1, coi=0, k=4)
     w = aw.Explorer(e, view_range=(0, 1.5), selected=[(84, 3)])
     assert w.wait() is e
-    assert [patch["index"] for patch in w.panel._sheet["patches"]] == [84, 85]
-    assert w.panel._snapshot["patches"][0]["features"][2]["npir"] == e.results[84].npir[2]
+    assert [patch["index"] for patch in w.panel._spectrogram["patches"]] == [84, 85]
+    assert w.panel._snapshot["features"][2]["npir"] == e.results[84].npir[2]
     assert w.panel._overview["moments"][0]["time_s"] == pytest.approx(84.5 * 0.96)
     assert w.selected == [(84, 3)]
-    assert w.panel._page().decode() == e.to_html()
+    assert w.panel.page().count('id="part-') == len(e.patches)
     w.selected = [(30, 1)]
     w.wait()
-    assert (w.selected, w.panel._sheet["patches"][0]["index"]) == ([(30, 1)], 30)
+    assert (w.selected, w.panel._spectrogram["patches"][0]["index"]) == ([(30, 1)], 30)
     w.box = 60, 61, 100, 4000
     w.wait()
     assert w.panel._effect["part"]
@@ -278,9 +282,11 @@ def test_the_mimebundle_has_a_picture_of_the_influence(make):
     w.wait()
     bundle = w._repr_mimebundle_()
     assert bundle["application/vnd.jupyter.widget-view+json"]["model_id"] == w.model_id
-    image = np.array(Image.open(io.BytesIO(base64.b64decode(bundle["image/png"]))), int)
+    image = np.array(
+        Image.open(io.BytesIO(base64.b64decode(bundle["image/png"]))).convert("RGB"), int
+    )
     rows = np.nonzero(image[..., 1] > image[..., 0] + 20)[0]
-    assert 0.25 < np.median(rows) / len(image) < 0.5
+    assert 0.35 < np.median(rows) / len(image) < 0.55
 
 
 def test_close_frees_widgets_thread_and_clip():
@@ -288,7 +294,7 @@ def test_close_frees_widgets_thread_and_clip():
     widgets = set(ipywidgets.widget._instances)
     w = toy.explorer()
     e = w.wait()
-    engine = weakref.ref(w.panel._session._opened.timeline.engine)
+    engine = weakref.ref(w.panel._session._opened.engine)
     model = hold(w, method="time_bands")
     threading.Timer(0.1, model.open.set).start()
     w.close()
@@ -298,6 +304,102 @@ def test_close_frees_widgets_thread_and_clip():
     assert not threads()
     assert engine() is None
     assert w.explanation is e
+
+
+def test_an_explorer_that_nothing_refers_to_is_freed():
+    idle()
+    gc.collect()
+    widgets = set(ipywidgets.widget._instances)
+    w = toy.explorer()
+    w.wait()
+    idle()
+    panel, engine = w.panel, weakref.ref(w.panel._session._opened.engine)
+    del w
+    gc.collect()
+    assert panel.comm is not None
+    del panel
+    gc.collect()
+    assert engine() is None
+    assert set(ipywidgets.widget._instances) <= widgets
+
+
+def test_every_option_of_explain_is_an_argument_and_every_setting_a_trait(make):
+    assert set(OPTIONS) <= set(inspect.signature(aw.Explorer).parameters)
+    assert set(SETTINGS) <= set(make().trait_names())
+
+
+def test_a_hung_model_leaves_the_clip_on_screen(make):
+    classifier = toy.classifier()
+    classifier.model.open.clear()
+    w = make(model=classifier, method=None)
+    assert classifier.model.waiting.wait(30)
+    np.testing.assert_array_equal(unpack(w.panel._audio["samples"]), toy.sound())
+    assert (w.panel._spectrogram["levels"]["shape"], w.panel._snapshot) == ((64, 288), None)
+    classifier.model.open.set()
+    assert w.wait().method == "sounds"
+
+
+def test_a_changed_model_is_explained_again(make):
+    w = make()
+    first = w.wait()
+    assert w.wait() is first
+    w.classifier.model.bias = 1
+    fresh = aw.explain(toy.sound(), w.classifier, sr=toy.SR, method=1, coi=0)
+    assert w.wait().to_frame().equals(fresh.to_frame())
+    w.classifier.model.bias = 2.5
+    w.selected = [(1, 1), (1, 3)]
+    assert w.panel.wait(30)
+    assert w.explanation.to_frame().equals(first.to_frame())
+    assert w.panel._effect["joint"]["p_original"] == first.results[1].p_original
+
+
+def test_a_range_of_a_whole_clip_model_says_which_seconds_it_holds(make):
+    frontend = dataclasses.replace(aw.frontends.VGGISH, frames=None)
+    w = make(toy.sound(30, [20.5]), toy.classifier(frontend=frontend), start=20, end=22)
+    w.wait()
+    shown = w.panel._spectrogram
+    assert shown["limits"] == pytest.approx((20, 22), abs=0.03)
+    assert (shown["whole"], w.panel._audio["first"]) == (False, 20 * toy.SR)
+    assert "<title>whistle in array, 20.00&#8211;21.9" in w.to_html()
+
+
+def test_a_selected_sound_is_followed_when_the_sounds_are_ranked_anew(make):
+    w = make(method="sounds", selected=[1])
+    cells = w.wait().mask([1])
+    w.coi = "hum"
+    e = w.wait()
+    assert w.selected != [1]
+    assert (e.mask(w.selected) == cells).mean() > 0.97
+    w.method = "time_bands"
+    w.wait()
+    assert w.selected == []
+
+
+def test_a_click_in_an_earlier_picture_never_lands_on_other_cells(make):
+    w = make(k=4)
+    w.wait()
+    seen = w.panel._snapshot["id"]
+    for change, survivors in ({"perturbation": "flatten"}, [(1, 3)]), ({"method": 2}, []):
+        w.panel.set_state({"selected": [], **change})
+        w.wait()
+        w.panel.set_state({"_seen": seen, "selected": [[1, 3]]})
+        assert w.selected == survivors
+
+
+def test_each_clip_of_a_list_is_found_where_it_was_left(make):
+    w = make([toy.sound(), toy.sound(1, ())], view_range=(1, 2))
+    w.clip = 1
+    assert w.view_range is None
+    w.clip = 0
+    assert w.view_range == (1, 2)
+
+
+def test_a_map_of_ones_own_and_a_saved_file_are_painted(make, tmp_path):
+    own = np.outer(np.linspace(-1, 1, 64), np.ones(288))
+    make(method=None, relevance=own).wait().save(tmp_path / "saved.npz")
+    w = aw.Explorer(tmp_path / "saved.npz")
+    assert (w.wait().method, w.method) == ("map", "map")
+    np.testing.assert_allclose(unpack(w.panel._snapshot["influence"]), own, atol=0.005)
 
 
 def test_in_colab_the_work_is_done_in_the_handler(make, monkeypatch):

@@ -46,6 +46,18 @@ class Model:
         """The number of calls after which it holds itself up."""
 
     def __call__(self, batch):
+        # The engine sends a window and its mirror image to see whether a function has changed.
+        if len(batch) != 2 or not np.array_equal(batch[1], np.flip(batch[0])):
+            self._count()
+        if self.broken:
+            raise RuntimeError("The model is out of order")
+        bands = slice(39, 44), slice(2, 7), slice(52, 64)
+        levels = np.stack([batch[:, :, b].mean(axis=(1, 2), dtype=float) for b in bands], axis=1)
+        logits = np.full((len(batch), self.classes), -9.0)
+        logits[:, :3] = levels * [1.6, 0.5, 0.3] + [self.bias, 0, -0.5]
+        return np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+
+    def _count(self):
         self.calls += 1
         if self.limit is not None and self.calls > self.limit:
             self.limit = None
@@ -54,13 +66,6 @@ class Model:
             self.waiting.set()
             assert self.open.wait(60)
         time.sleep(self.pause)
-        if self.broken:
-            raise RuntimeError("The model is out of order")
-        bands = slice(39, 44), slice(2, 7), slice(52, 64)
-        levels = np.stack([batch[:, :, b].mean(axis=(1, 2), dtype=float) for b in bands], axis=1)
-        logits = np.full((len(batch), self.classes), -9.0)
-        logits[:, :3] = levels * [1.6, 0.5, 0.3] + [self.bias, 0, -0.5]
-        return np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
 
 
 def classifier(labels=LABELS, **options):

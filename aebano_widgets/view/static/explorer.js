@@ -11,7 +11,7 @@ function bytes({ data }) {
 function floats(packed) {
   const { buffer } = bytes(packed);
   if (packed.dtype === "float32") return new Float32Array(buffer);
-  const whole2 = packed.dtype === "int16" ? new Int16Array(buffer) : new Uint8Array(buffer);
+  const whole2 = new { int16: Int16Array, int8: Int8Array, uint8: Uint8Array }[packed.dtype](buffer);
   return new Float32Array(whole2).map((value) => value * packed.scale);
 }
 function clamp(value, low, high) {
@@ -29,11 +29,131 @@ function novelty() {
   };
 }
 
+// src/dom.ts
+function h(spec, attributes = {}, ...children) {
+  const [tag, ...classes] = spec.split(".");
+  const element = document.createElement(tag);
+  for (const name of classes) element.classList.add(`aw-${name}`);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (name.startsWith("aria-")) element.setAttribute(name, String(value));
+    else if (value !== false) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  fill(element, ...children);
+  return element;
+}
+function fill(element, ...children) {
+  const key = element.querySelector(":focus")?.dataset.key;
+  element.replaceChildren(...children.filter((child) => Boolean(child)));
+  if (key === void 0) return;
+  const keyed = [...element.querySelectorAll("[data-key]")];
+  keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
+}
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  fill(element, ...children);
+  return element;
+}
+var ICONS = {
+  play: "M5 3l8 5-8 5z",
+  pause: "M5.5 3.5v9M10.5 3.5v9",
+  previous: "M10 3.5L5.5 8l4.5 4.5",
+  next: "M6 3.5L10.5 8 6 12.5",
+  plus: "M8 3.5v9M3.5 8h9",
+  minus: "M3.5 8h9",
+  close: "M4.5 4.5l7 7M11.5 4.5l-7 7",
+  fit: "M2.5 4v8M13.5 4v8M5 8h6"
+};
+function icon(name) {
+  const attributes = {
+    viewBox: "0 0 16 16",
+    "aria-hidden": "true",
+    class: `aw-icon aw-icon-${name}`
+  };
+  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
+}
+function button(text, click, title = "") {
+  return h("button.button", { type: "button", click, title: title || false }, text);
+}
+function iconButton(name, label, click) {
+  const attributes = { type: "button", click, title: label, "aria-label": label };
+  return h("button.button.square", attributes, icon(name));
+}
+function press(element, pressed) {
+  element.setAttribute("aria-pressed", String(pressed));
+}
+function group(label, ...children) {
+  return h("div.segments", { role: "group", "aria-label": label }, ...children);
+}
+function segments(store, key, label, options2, choose) {
+  const buttons = options2.map(([value, text, title]) => button(text, () => choose(value), title));
+  store.watch([key], (state) => {
+    for (const [i, [value]] of options2.entries()) press(buttons[i], state[key] === value);
+  });
+  return group(label, ...buttons);
+}
+function field(label, control, ...after) {
+  const input = control.querySelector("input") ?? control;
+  input.setAttribute("aria-label", label);
+  const caption = h("span.caption", { "aria-hidden": true, click: () => input.focus() }, label);
+  return h("div.field", {}, caption, h("div.control", {}, control, ...after));
+}
+function menu(label, store, ...children) {
+  const summary = h("summary.button", {}, label);
+  const element = h("details.menu", {}, summary, h("div.options", {}, ...children));
+  const close = (event) => {
+    if (!element.open) return;
+    element.open = false;
+    summary.focus();
+    event.stopPropagation();
+  };
+  element.addEventListener("keydown", (event) => event.key === "Escape" && close(event));
+  element.addEventListener(
+    "click",
+    (event) => event.target instanceof HTMLButtonElement && close(event)
+  );
+  const leave = (event) => {
+    element.open &&= event.composedPath().includes(element);
+  };
+  for (const type of ["pointerdown", "focusin"]) {
+    addEventListener(type, leave, { capture: true, signal: store.signal });
+  }
+  return element;
+}
+function download(file, name) {
+  const href = URL.createObjectURL(file);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 6e4);
+}
+function drag(down, move, end = () => {
+}) {
+  const target2 = down.currentTarget;
+  const done = new AbortController();
+  const finish = (event) => {
+    done.abort();
+    end(event);
+  };
+  if (down.isTrusted) target2.setPointerCapture(down.pointerId);
+  target2.addEventListener("pointermove", move, done);
+  target2.addEventListener("pointerup", finish, done);
+  target2.addEventListener("pointercancel", finish, done);
+}
+function uniqueId() {
+  return `aw-${Math.random().toString(36).slice(2)}`;
+}
+
 // src/channel.ts
 function decodePart({ first, stems, differences }) {
   const rows = floats(stems);
   const shared = { first, length: stems.shape[1], stems: rows };
   return typeof differences === "number" ? { ...shared, differences: rows, ratio: differences } : { ...shared, differences: floats(differences), ratio: 1 };
+}
+function attemptToSend(send2) {
+  try {
+    send2();
+  } catch {
+  }
 }
 var KEPT_SAMPLES = 24e6;
 var ASK_AGAIN_MS = 1500;
@@ -87,16 +207,18 @@ var Channel = class extends EventTarget {
     for (const key of keys) this.asked.set(key, now);
     if (keys.length) this.tell({ type: "parts", keys });
   }
-  tell(request) {
-    this.model.send(request);
+  /** A message that cannot be sent is as one that is never answered, which the view reports. */
+  tell(request, buffers = []) {
+    attemptToSend(() => this.model.send(request, void 0, buffers));
   }
   call(request, buffers = []) {
+    const id = uniqueId();
     return new Promise((resolve, reject) => {
       this.calls.set(
-        request.id,
+        id,
         (error, data) => error ? reject(new Error(error)) : resolve(bytes({ data: data ?? "" }))
       );
-      this.model.send(request, void 0, buffers);
+      this.tell({ ...request, id }, buffers);
     });
   }
   clear() {
@@ -104,112 +226,32 @@ var Channel = class extends EventTarget {
   }
 };
 
-// src/dom.ts
-function h(spec, attributes = {}, ...children) {
-  const [tag, ...classes] = spec.split(".");
-  const element = document.createElement(tag);
-  for (const name of classes) element.classList.add(`aw-${name}`);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (name.startsWith("aria-")) element.setAttribute(name, String(value));
-    else if (value !== false) element.setAttribute(name, value === true ? "" : String(value));
-  }
-  fill(element, ...children);
-  return element;
-}
-function fill(element, ...children) {
-  const key = element.querySelector(":focus")?.dataset.key;
-  element.replaceChildren(...children.filter((child) => Boolean(child)));
-  if (key === void 0) return;
-  const keyed = [...element.querySelectorAll("[data-key]")];
-  keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
-}
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  fill(element, ...children);
-  return element;
-}
-var ICONS = {
-  play: "M5 3l8 5-8 5z",
-  pause: "M5.5 3.5v9M10.5 3.5v9",
-  previous: "M10 3.5L5.5 8l4.5 4.5",
-  next: "M6 3.5L10.5 8 6 12.5",
-  plus: "M8 3.5v9M3.5 8h9",
-  minus: "M3.5 8h9",
-  fit: "M2.5 4v8M13.5 4v8M5 8h6"
-};
-function icon(name) {
-  const attributes = {
-    viewBox: "0 0 16 16",
-    "aria-hidden": "true",
-    class: `aw-icon aw-icon-${name}`
-  };
-  return svg("svg", attributes, svg("path", { d: ICONS[name] }));
-}
-function button(text, click, title = "") {
-  return h("button.button", { type: "button", click, title: title || false }, text);
-}
-function iconButton(name, label, click) {
-  const attributes = { type: "button", click, title: label, "aria-label": label };
-  return h("button.button.square", attributes, icon(name));
-}
-function press(element, pressed) {
-  element.setAttribute("aria-pressed", String(pressed));
-}
-function group(label, ...children) {
-  return h("div.segments", { role: "group", "aria-label": label }, ...children);
-}
-function segments(store, key, label, options, choose) {
-  const buttons = options.map(([value, text, title]) => button(text, () => choose(value), title));
-  store.watch([key], (state) => {
-    for (const [i, [value]] of options.entries()) press(buttons[i], state[key] === value);
-  });
-  return group(label, ...buttons);
-}
-function field(label, control, ...after) {
-  const input = control.querySelector("input") ?? control;
-  input.setAttribute("aria-label", label);
-  const caption = h("span.caption", { "aria-hidden": true, click: () => input.focus() }, label);
-  return h("div.field", {}, caption, h("div.control", {}, control, ...after));
-}
-function drag(down, move, end = () => {
-}) {
-  const target = down.currentTarget;
-  const done = new AbortController();
-  const finish = (event) => {
-    done.abort();
-    end(event);
-  };
-  if (down.isTrusted) target.setPointerCapture(down.pointerId);
-  target.addEventListener("pointermove", move, done);
-  target.addEventListener("pointerup", finish, done);
-  target.addEventListener("pointercancel", finish, done);
-}
-function uniqueId() {
-  return `aw-${Math.random().toString(36).slice(2)}`;
-}
-
 // ../aebano_widgets/view/shared.json
 var shared_default = {
   colours: { opposes: [213, 94, 0], neutral: [150, 154, 160], supports: [0, 158, 115] },
   margins_px: { left: 48, right: 8 },
-  neutral_below: 0.05,
-  patches_sent_ahead: 12
+  patches_sent_ahead: 12,
+  sound_rows: 10
 };
 
 // src/shapes.ts
-function trace(map, frames, [first, stop], count) {
+function trace(map, frames, [first, stop]) {
   const bands = map.length / frames;
   const width = stop - first;
   const at = (x, y) => x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
-  const shapes = Array.from({ length: count }, () => ({
-    edges: [],
-    columns: [stop, first],
-    rows: [bands, 0],
-    area: 0,
-    anchor: [first, 0]
-  }));
+  const shapes = [];
+  for (let y = 0; y < bands; y++) {
+    for (let x = first; x < stop; x++) {
+      if (!at(x, y)) continue;
+      shapes[at(x, y) - 1] ??= {
+        edges: [],
+        columns: [stop, first],
+        rows: [bands, 0],
+        area: 0,
+        anchor: [x, y]
+      };
+    }
+  }
   const extend = (id, x0, y0, x1, y1) => {
     const edges = shapes[id - 1]?.edges;
     if (!edges) return;
@@ -233,7 +275,7 @@ function trace(map, frames, [first, stop], count) {
     }
   }
   const side = new Uint16Array(bands * width);
-  const largest = new Uint16Array(count);
+  const largest = new Uint16Array(shapes.length);
   for (let y = 0; y < bands; y++) {
     for (let x = first; x < stop; x++) {
       const id = at(x, y);
@@ -253,7 +295,7 @@ function trace(map, frames, [first, stop], count) {
       shape.rows[1] = y + 1;
     }
   }
-  for (const shape of shapes) {
+  for (const shape of shapes.filter(Boolean)) {
     const { columns, rows, area } = shape;
     const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;
     if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
@@ -262,41 +304,55 @@ function trace(map, frames, [first, stop], count) {
 }
 
 // src/scene.ts
+function patchOf(id) {
+  return typeof id === "number" ? null : id[0];
+}
+function numberOf(id) {
+  return typeof id === "number" ? id : id[1];
+}
 var Scene = class {
-  constructor(sheet, snapshot) {
-    this.sheet = sheet;
-    [this.bands, this.frames] = sheet.levels.shape;
-    this.levels = bytes(sheet.levels);
-    this.snapshot = snapshot?.sheet === sheet.id ? snapshot : null;
-    this.featureMap = this.snapshot ? bytes(this.snapshot.feature_map) : new Uint8Array(this.levels.length);
+  constructor(spectrogram, snapshot) {
+    this.spectrogram = spectrogram;
+    [this.bands, this.frames] = spectrogram.levels.shape;
+    this.levels = bytes(spectrogram.levels);
+    this.snapshot = snapshot?.spectrogram === spectrogram.id ? snapshot : null;
+    const cells = (name) => this.snapshot ? bytes(this.snapshot[name]) : new Uint8Array(this.levels.length);
+    this.featureMap = cells("feature_map");
+    this.influence = new Int8Array(cells("influence").buffer);
+    this.bySounds = this.snapshot?.by_sounds ?? false;
+    this.scored = new Map(this.snapshot?.features.map((feature) => [`${feature.id}`, feature]));
     this.results = new Map(this.snapshot?.patches.map((patch) => [patch.index, patch]));
   }
-  sheet;
+  spectrogram;
   bands;
   frames;
   levels;
   featureMap;
+  /** From -127 to 127. */
+  influence;
+  bySounds;
   snapshot;
   results;
+  scored;
   traced = /* @__PURE__ */ new Map();
-  /** Whether the sheet holds only a part of the recording that the view can move over. */
+  /** Whether the spectrogram holds only a part of the recording that the view can move over. */
   get partial() {
-    const { limits, step_s } = this.sheet;
+    const { limits, step_s } = this.spectrogram;
     return (limits[1] - limits[0]) / step_s > this.frames + 0.5;
   }
   time(column2) {
-    return this.sheet.start_s + column2 * this.sheet.step_s;
+    return this.spectrogram.start_s + column2 * this.spectrogram.step_s;
   }
   column(time2) {
-    return (time2 - this.sheet.start_s) / this.sheet.step_s;
+    return (time2 - this.spectrogram.start_s) / this.spectrogram.step_s;
   }
   hz(row) {
-    const edges = this.sheet.edges_hz;
+    const edges = this.spectrogram.edges_hz;
     const below = clamp(Math.floor(row), 0, this.bands - 1);
     return edges[below] + (row - below) * (edges[below + 1] - edges[below]);
   }
   row(hz) {
-    const edges = this.sheet.edges_hz;
+    const edges = this.spectrogram.edges_hz;
     const below = clamp(
       edges.findLastIndex((edge) => edge <= hz),
       0,
@@ -305,49 +361,56 @@ var Scene = class {
     return below + (hz - edges[below]) / (edges[below + 1] - edges[below]);
   }
   span(patch) {
-    return this.sheet.patches[patch - this.sheet.patches[0].index];
+    return this.spectrogram.patches[patch - this.spectrogram.patches[0].index];
   }
   times({ columns }) {
     return [this.time(columns[0]), this.time(columns[1])];
   }
   spanAt(time2) {
     const column2 = this.column(time2);
-    return this.sheet.patches.find(({ columns }) => columns[0] <= column2 && column2 < columns[1]);
+    return this.spectrogram.patches.find(
+      ({ columns }) => columns[0] <= column2 && column2 < columns[1]
+    );
   }
   within([start, end]) {
     const [first, last] = [this.column(start), this.column(end)];
-    return this.sheet.patches.filter(({ columns }) => columns[1] > first && columns[0] < last);
+    return this.spectrogram.patches.filter(
+      ({ columns }) => columns[1] > first && columns[0] < last
+    );
   }
   featureAt(time2, row) {
     const span = this.spanAt(time2);
     if (!span || row < 0 || row >= this.bands) return null;
     const id = this.featureMap[Math.floor(row) * this.frames + Math.floor(this.column(time2))];
-    return id ? [span.index, id] : null;
+    return id ? this.id(span.index, id) : null;
   }
-  feature([patch, id]) {
-    return this.results.get(patch)?.features[id - 1];
+  /** The feature that a number of the feature map stands for in a patch. */
+  id(patch, number) {
+    return this.bySounds ? number : [patch, number];
   }
-  /** Every scored feature of `spans`, with its scores. */
+  feature(id) {
+    return this.scored.get(`${id}`);
+  }
+  /** The features of `spans`, in order; or every sound, strongest support first. */
   features(spans) {
-    return spans.flatMap(({ index }) => {
-      const patch = this.results.get(index);
-      if (!patch) return [];
-      return patch.features.map((scores, i) => ({
-        id: [index, i + 1],
-        patch,
-        scores
-      }));
-    });
+    const wanted = /* @__PURE__ */ new Set([null, ...spans.map(({ index }) => index)]);
+    return this.snapshot?.features.filter(({ id }) => wanted.has(patchOf(id))) ?? [];
   }
-  shapes(patch) {
-    const [span, result] = [this.span(patch), this.results.get(patch)];
-    if (!span || !result) return [];
-    const shapes = this.traced.get(patch) ?? trace(this.featureMap, this.frames, span.columns, result.features.length);
+  /** The patches that hold some of a feature. */
+  spans(id) {
+    const patch = patchOf(id);
+    if (patch !== null) return [this.span(patch) ?? []].flat();
+    const [start, end] = this.feature(id)?.box ?? [-Infinity, Infinity];
+    const slack = this.spectrogram.step_s / 2;
+    return this.within([start + slack, end - slack]);
+  }
+  shape(id) {
+    const patch = patchOf(id);
+    const columns = patch === null ? [0, this.frames] : this.span(patch)?.columns;
+    if (!columns) return void 0;
+    const shapes = this.traced.get(patch) ?? trace(this.featureMap, this.frames, columns);
     this.traced.set(patch, shapes);
-    return shapes;
-  }
-  shape([patch, id]) {
-    return this.shapes(patch)[id - 1];
+    return shapes[numberOf(id) - 1];
   }
 };
 
@@ -355,6 +418,7 @@ var Scene = class {
 var CONTROLS = [
   "method",
   "coi",
+  "rather_than",
   "max_features",
   "perturbation",
   "k",
@@ -373,13 +437,25 @@ var CONTROLS = [
 var PUBLISHED = [
   "catalog",
   "status",
-  "sheet",
+  "spectrogram",
   "snapshot",
-  "sound",
+  "audio",
   "effect",
   "overview",
-  "faithfulness",
-  "axis"
+  "checks",
+  "flip",
+  "robustness",
+  "axis",
+  "reveal"
+];
+var ASKED = [
+  "method",
+  "coi",
+  "rather_than",
+  "max_features",
+  "perturbation",
+  "k",
+  "clip"
 ];
 var SELECTION = ["selected", "box", "top"];
 var VIEW = ["view_range", "axis"];
@@ -396,9 +472,12 @@ var Store = class {
       scope: "patch",
       loop: false,
       boost: false,
+      speed: null,
       playback: "stopped",
       playhead: null,
       notice: null,
+      unsaved: null,
+      stale: false,
       theme: { ink: "", faint: "", line: "", paper: "", accent: "", font: "" }
     };
     this.state = local;
@@ -445,10 +524,11 @@ var Store = class {
   /** Change controls here and in the kernel. */
   set(changes) {
     this.update(changes);
+    if (Object.keys(changes).length && this.state.notice?.error) this.update({ notice: null });
     const all = { ...this.unsent, ...changes };
     this.unsent = {};
     for (const [key, value] of Object.entries(all)) this.model.set(key, value);
-    this.model.save_changes();
+    attemptToSend(() => this.model.save_changes());
   }
   /** Like `set`, for gestures: the view follows every frame, the kernel a few times a second. */
   slide(changes) {
@@ -471,30 +551,34 @@ var Store = class {
   flush() {
     const { changed, state } = this;
     this.changed = /* @__PURE__ */ new Set();
-    if (changed.has("sheet") || changed.has("snapshot")) {
-      state.scene = state.sheet && new Scene(state.sheet, state.snapshot);
+    if (changed.has("spectrogram") || changed.has("snapshot")) {
+      state.scene = state.spectrogram && new Scene(state.spectrogram, state.snapshot);
       changed.add("scene");
     }
+    const { snapshot, status: status2 } = state;
+    const stale = snapshot?.request !== status2.request || ASKED.some((key) => !same(snapshot.asked[key] ?? null, state[key]));
+    if (stale !== state.stale) changed.add("stale");
+    state.stale = stale;
     if (this.signal.aborted) return;
     for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
   }
 };
-function currentEffect({ effect, scene, selected, box, top }) {
-  const current = effect?.request === scene?.snapshot?.request && same([effect?.selected, effect?.box, effect?.top], [selected, box, top]);
+function currentEffect({ effect, scene, selected, box, top: top2 }) {
+  const current = effect?.snapshot === scene?.snapshot?.id && same([effect?.selected, effect?.box, effect?.top], [selected, box, top2]);
   return current ? effect : null;
 }
 
 // src/viewport.ts
-function fit({ sheet, axis }, [start, end]) {
-  if (!sheet) return [0, 1];
-  const { limits, min_span, max_span } = axis ?? sheet;
+function fit({ spectrogram, axis }, [start, end]) {
+  if (!spectrogram) return [0, 1];
+  const { limits, min_span, max_span } = axis ?? spectrogram;
   const [low, high] = limits;
   const span = Math.min(Math.max(end - start, min_span), high - low, max_span);
   const from = clamp(start, low, high - span);
   return [from, from + span];
 }
 function visible(state) {
-  return fit(state, state.view_range ?? (state.axis ?? state.sheet)?.home ?? [0, 1]);
+  return fit(state, state.view_range ?? (state.axis ?? state.spectrogram)?.home ?? [0, 1]);
 }
 function inView(state) {
   return state.scene?.within(visible(state)) ?? [];
@@ -516,7 +600,7 @@ function pan(store, share) {
   centre(store, (start + end) / 2 + share * (end - start));
 }
 function whole(state) {
-  return (state.axis ?? state.sheet)?.limits ?? [0, 1];
+  return (state.axis ?? state.spectrogram)?.limits ?? [0, 1];
 }
 function centre(store, time2) {
   const [start, end] = visible(store.state);
@@ -599,8 +683,8 @@ var Surface = class {
   }
   /** Where a pointer event is, in pixels, seconds and rows. */
   locate({ clientX, clientY }) {
-    const { left, top } = this.canvas.getBoundingClientRect();
-    const [x, y, frame] = [clientX - left, clientY - top, this.frame];
+    const { left, top: top2 } = this.canvas.getBoundingClientRect();
+    const [x, y, frame] = [clientX - left, clientY - top2, this.frame];
     const inside = x >= LEFT && x < LEFT + frame.width;
     return { x, y, inside, time: frame.time(x), row: frame.row(y) };
   }
@@ -634,29 +718,26 @@ var Surface = class {
 };
 
 // src/notebook.ts
-function hearBars({ root, store, listener }) {
-  let clicked = -Infinity;
-  const note = ({ target }) => {
-    const figure = target instanceof Element ? target.closest(".aw-bars") : null;
-    if (!figure?.closest(".aw-explorer")?.contains(root)) return;
-    listener.prepare();
-    clicked = performance.now();
-  };
-  addEventListener("click", note, { capture: true, signal: store.signal });
-  store.watch(["selected"], ({ selected }) => {
-    if (selected.length && performance.now() - clicked < 3e3) listener.audition();
-    clicked = -Infinity;
-  });
+function onExplorer({ root, store }, type, act) {
+  const hear = (event) => event.composedPath().includes(root.closest(".aw-explorer") ?? root) && act(event);
+  addEventListener(type, hear, { capture: true, signal: store.signal });
 }
-function keepFocus({ root, store }) {
-  const focus = (event) => {
-    if (!event.composedPath().includes(root.closest(".aw-explorer") ?? root)) return;
-    setTimeout(() => {
+function keepFocus(context) {
+  const { root } = context;
+  onExplorer(
+    context,
+    "click",
+    () => setTimeout(() => {
       if (root.querySelector(":focus:not(:disabled)") || String(getSelection())) return;
       root.querySelector(".aw-plot")?.focus({ preventScroll: true });
-    });
-  };
-  addEventListener("click", focus, { capture: true, signal: store.signal });
+    })
+  );
+}
+function comeIntoView({ root, store }) {
+  store.watch(["reveal"], ({ reveal: reveal2 }) => {
+    const frame = () => root.closest(".aw-explorer") ?? root;
+    if (reveal2) setTimeout(() => frame().scrollIntoView({ block: "nearest" }), 150);
+  });
 }
 
 // src/format.ts
@@ -687,321 +768,179 @@ function times(start, end) {
   return `${time(start, 2, clock).replace(" s", "")}\u2013${time(end, 2, clock)}`;
 }
 function frequencies(low, high) {
-  return `${Math.round(low)}\u2013${Math.round(high)} Hz`;
+  if (high < 2e3) return `${Math.round(low)}\u2013${Math.round(high)} Hz`;
+  const kilo = (hz) => Number((hz / 1e3).toFixed(hz < 1e3 ? 2 : 1));
+  return `${kilo(low)}\u2013${kilo(high)} kHz`;
+}
+function extent({ limits: [start, end], duration_s: seconds, whole: whole2 }) {
+  return whole2 ? time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0) : times(start, end);
 }
 function place([start, end, low, high]) {
   return `${times(start, end)}, ${frequencies(low, high)}`;
 }
-function bounds(scene, id) {
-  const shape = scene.shape(id);
-  if (!shape) return [0, 0, 0, 0];
-  return [...scene.times(shape), scene.hz(shape.rows[0]), scene.hz(shape.rows[1])];
+function featureName(id) {
+  return typeof id === "number" ? `Sound ${id}` : `Patch ${id[0]}, feature ${id[1]}`;
 }
-function featureName([patch, id]) {
-  return `Patch ${patch}, feature ${id}`;
+function target({ label, rather_than }) {
+  return rather_than ? `${label} rather than ${rather_than}` : label;
 }
 function change(before, after) {
   return `${probability(before)} \u2192 ${probability(after)}`;
 }
 
-// src/parts/faithfulness.ts
-var [WIDTH, HEIGHT, LEFT2, TOP] = [220, 96, 36, 8];
-function chart(curves, kind, title) {
-  const peak = Math.max(
-    ...curves.flatMap((curve) => [...curve.deletion, ...curve.insertion]),
-    1e-12
-  );
-  const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
-  const lines2 = curves.map((curve, nth) => {
-    const points = curve[kind].map(
-      (p, i, { length }) => `${LEFT2 + WIDTH * i / (length - 1)},${TOP + HEIGHT * (1 - p / peak)}`
-    );
-    return svg("polyline", { points: points.join(" "), class: `aw-curve aw-curve-${nth}` });
-  });
-  const picture = svg(
-    "svg",
-    { width: LEFT2 + WIDTH + 16, height: TOP + HEIGHT + 18, role: "img", "aria-label": title },
-    svg("rect", { x: LEFT2, y: TOP, width: WIDTH, height: HEIGHT }),
-    text(LEFT2 - 5, TOP + 4, "end", probability(peak)),
-    text(LEFT2 - 5, TOP + HEIGHT, "end", "0"),
-    ...[0, 0.5, 1].map(
-      (x) => text(LEFT2 + x * WIDTH, TOP + HEIGHT + 14, "middle", percent(x))
-    ),
-    ...lines2.reverse()
-  );
-  return h("div.chart", {}, h("div.caption", {}, title), picture);
-}
-function areas(curves) {
-  const rows = curves.map(
-    ({ name, area }, nth) => h(
-      "div.area",
-      {},
-      svg(
-        "svg",
-        { width: 22, height: 8, "aria-hidden": "true" },
-        svg("path", { d: "M0 4h22", class: `aw-curve aw-curve-${nth}` })
-      ),
-      h("span.name", {}, name),
-      " ",
-      h("span.number", {}, signed(area))
-    )
-  );
-  return h("div", {}, h("div.caption", {}, "Area between them: higher is better"), ...rows);
-}
-function faithfulness({ store, channel, listener }) {
-  const slider = h("input.slider", {
-    type: "range",
-    min: 0,
-    max: 100,
-    title: "Select the most relevant share of each patch's cells",
-    input: () => store.slide({ top: slider.valueAsNumber / 100 || null, selected: [], box: null }),
-    change: () => {
-      if (!store.state.top) listener.pause();
-      else if (store.state.playback === "stopped") listener.audition();
-    }
-  });
-  const share = h("span.share", { "aria-hidden": true });
-  store.watch(["top"], ({ top }) => {
-    slider.value = String(100 * (top ?? 0));
-    share.textContent = top ? percent(top) : "off";
-  });
-  const check = button(
-    "Check this map",
-    () => channel.tell({ type: "check" }),
-    "Take the map's top cells out, and keep only those, and ask the model again (166 passes a patch)"
-  );
-  const [verdict2, charts] = [h("span", { role: "status" }), h("div.charts")];
-  store.watch(["faithfulness", "status", "catalog"], ({ faithfulness: found, status: status2, catalog }) => {
-    const current = found?.request === status2.request ? found : null;
-    check.disabled = !catalog.has_model || status2.state !== "ready";
-    verdict2.textContent = current?.message ?? (catalog.has_model ? "" : "A check needs the model.");
-    if (!current?.curves.length) return fill(charts);
-    fill(
-      charts,
-      chart(current.curves, "deletion", "p without the top cells: should fall fast"),
-      chart(current.curves, "insertion", "p with only the top cells: should rise fast"),
-      areas(current.curves)
-    );
-  });
-  return h(
-    "details.fold",
-    { hidden: !store.state.catalog.has_kernel },
-    h("summary", {}, "Is this map faithful?"),
-    h("div.checks", {}, field("Top cells", slider, share), check, verdict2),
-    charts
-  );
-}
-
 // src/selection.ts
-function includes(features, [patch, id]) {
-  return features.some((other) => other[0] === patch && other[1] === id);
+function includes(features, id) {
+  return features.some((other) => `${other}` === `${id}`);
 }
-function hasSelection({ selected, box, top }) {
-  return selected.length > 0 || box !== null || top !== null;
+function hasSelection({ selected, box, top: top2 }) {
+  return selected.length > 0 || box !== null || top2 !== null;
 }
-function touched({ scene, selected, box, top }) {
+function switchedOff({ selected, mode }) {
+  return mode === "perturbed" ? selected : [];
+}
+function touched({ scene, selected, box, top: top2 }) {
   if (!scene) return [];
-  if (top) return scene.sheet.patches;
+  if (top2) return scene.spectrogram.patches;
   if (box) return scene.within([box[0], box[1]]);
-  return scene.sheet.patches.filter(({ index }) => selected.some(([patch]) => patch === index));
+  const spans = new Set(selected.flatMap((id) => scene.spans(id)));
+  return scene.spectrogram.patches.filter((span) => spans.has(span));
 }
 function adds(event) {
   return event.shiftKey || event.ctrlKey || event.metaKey;
+}
+function toggled(kept, features) {
+  const rest = kept.filter((id) => !includes(features, id));
+  return features.every((id) => includes(kept, id)) ? rest : [...rest, ...features];
 }
 var Selector = class {
   constructor(store, listener) {
     this.store = store;
     this.listener = listener;
+    store.watch(SELECTION, (state) => hasSelection(state) || store.update({ mode: "only" }));
   }
   store;
   listener;
+  set(changes) {
+    const _seen = this.store.state.snapshot?.id ?? null;
+    this.store.set({ _seen, selected: [], box: null, top: null, ...changes });
+  }
   /** Select `features`; with `add`, toggle them within the present selection. */
   choose(features, add2 = false) {
-    const kept = add2 ? this.store.state.selected : [];
-    const rest = kept.filter((id) => !includes(features, id));
-    const removing = features.every((id) => includes(kept, id));
-    const selected = removing ? rest : [...rest, ...features];
-    this.store.set({ selected, box: null, top: null });
-    if (selected.length) this.listener.audition();
+    const selected = toggled(add2 ? this.store.state.selected : [], features);
+    this.set({ selected });
+    if (selected.length) this.listener.audition(add2 ? void 0 : "only");
     else this.listener.pause();
   }
+  /** Take a sound out of the clip, or put it back, and play what is left. */
+  switch(id) {
+    this.set({ selected: toggled(switchedOff(this.store.state), [id]) });
+    this.listener.playRest();
+  }
   patch(index, add2 = false) {
-    const features = this.store.state.scene?.results.get(index)?.features ?? [];
-    this.choose(
-      features.map((_, i) => [index, i + 1]),
-      add2
-    );
+    const ids = this.store.state.snapshot?.features.map(({ id }) => id) ?? [];
+    const own = ids.filter((id) => patchOf(id) === index);
+    if (own.length) this.choose(own, add2);
   }
-  /** The features in view that support (+1) or oppose (-1) the class. */
-  leaning(sign) {
-    const { scene, score } = this.store.state;
-    return (scene?.features(inView(this.store.state)) ?? []).filter(({ scores }) => sign * scores.tint[score] >= shared_default.neutral_below).map(({ id }) => id);
+  /** What the engine counts as for or against the class, as far as it is in view. */
+  leaning(side) {
+    const { scene } = this.store.state;
+    const shown = new Set(scene?.features(inView(this.store.state)).map(({ id }) => `${id}`));
+    return scene?.snapshot?.[side].filter((id) => shown.has(`${id}`)) ?? [];
   }
-  box(box) {
-    if (!same(box, this.store.state.box)) this.store.set({ selected: [], box, top: null });
-    this.listener.audition();
+  box(box, moved = false) {
+    if (!same(box, this.store.state.box)) this.set({ box });
+    this.store.update({ hover: null });
+    this.listener.audition(moved ? void 0 : "only");
   }
   clear() {
     this.choose([]);
   }
 };
 
-// src/parts/pointer.ts
-var DRAG_PX = 5;
-function cellBox(scene, a, b) {
-  const cover = (one, other, size) => {
-    const low2 = clamp(Math.floor(Math.min(one, other) + 1e-6), 0, size - 1);
-    return [low2, clamp(Math.ceil(Math.max(one, other) - 1e-6), low2 + 1, size)];
-  };
-  const [start, end] = cover(a[0], b[0], scene.frames).map((column2) => scene.time(column2));
-  const [low, high] = cover(a[1], b[1], scene.bands).map((row) => scene.hz(row));
-  return [start, end, low, high];
-}
-function followPointer({ store, selector, listener }, area, surface, pointAt) {
-  const under = (event) => {
-    const { time: time2, row, inside } = surface.locate(event);
-    return inside ? store.state.scene?.featureAt(time2, row) ?? null : null;
-  };
-  area.addEventListener("pointermove", (event) => {
-    const hover = store.state.draft ? null : under(event);
-    store.update({ hover });
-    pointAt(surface.locate(event));
-    if (hover) listener.expect(hover[0]);
-  });
-  area.addEventListener("pointerleave", () => {
-    store.update({ hover: null });
-    pointAt(null);
-  });
-  area.addEventListener("keydown", () => pointAt(null));
-  area.addEventListener("pointerdown", (down) => {
-    const from = surface.locate(down);
-    if (!from.inside || down.button === 2) return;
-    listener.prepare();
-    let last = from.x;
-    const panning = down.button === 1 || down.altKey || !store.state.catalog.has_kernel;
-    let dragged = false;
-    const move = (event) => {
-      const [to, { scene }] = [surface.locate(event), store.state];
-      dragged ||= Math.hypot(to.x - from.x, to.y - from.y) > DRAG_PX;
-      if (!dragged || !scene) return;
-      if (panning) pan(store, (last - to.x) / surface.frame.width);
-      else {
-        const end = scene.column(clamp(to.time, ...surface.frame.range));
-        store.update({ draft: cellBox(scene, [scene.column(from.time), from.row], [end, to.row]) });
-      }
-      last = to.x;
-    };
-    drag(down, move, (event) => {
-      const [{ draft }, id] = [store.state, under(down)];
-      store.update({ draft: null });
-      if (event.type === "pointercancel") return;
-      if (draft) selector.box(draft);
-      else if (!dragged && id && down.button === 0) selector.choose([id], adds(down));
-    });
-  });
-  area.addEventListener("dblclick", (event) => {
-    const span = store.state.scene?.spanAt(surface.locate(event).time);
-    if (span && !adds(event)) selector.patch(span.index);
-  });
-}
-function followWheel(store, element, surface) {
-  const turn = (event) => {
-    const { deltaX, deltaY, deltaMode } = event;
-    const unit = deltaMode ? 16 : 1;
-    if (event.ctrlKey || event.metaKey) {
-      zoom(store, Math.exp(clamp(deltaY * unit, -40, 40) / 160), surface.locate(event).time);
-    } else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) {
-      pan(store, (deltaX || deltaY) * unit / surface.frame.width);
-    } else return;
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  element.addEventListener("wheel", turn, { passive: false });
-}
-
-// src/parts/keys.ts
-var ARROWS = {
-  ArrowLeft: [-1, 0],
-  ArrowRight: [1, 0],
-  ArrowDown: [0, -1],
-  ArrowUp: [0, 1]
-};
-var KEY_HELP = [
-  ["\u2190 \u2192 \u2191 \u2193", "Move between patches and features"],
-  ["Enter", "Select and hear; with Shift, add or remove"],
-  ["A, S, O", "Select the patch, all supporting, all opposing"],
-  ["B", "Make a box; arrows move it, with Shift resize it"],
-  ["Esc", "Clear the selection"],
-  ["Space", "Play or pause"],
-  ["1, 2, 3", "Original, only the selection, perturbed"],
-  ["L", "Loop"],
-  [", .", "Seek back and forward"],
-  ["+ \u2212 0", "Zoom in, out and to fit; Shift with \u2190 \u2192 pans"]
+// src/draw/axes.ts
+var TIME_STEPS = [
+  0.01,
+  0.02,
+  0.05,
+  0.1,
+  0.2,
+  0.5,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  900,
+  1800,
+  3600,
+  7200
 ];
-function followKeys({ store, selector, listener }, area) {
-  const { state } = store;
-  const cursor = () => state.hover ?? state.selected.at(-1) ?? state.scene?.features(inView(state))[0]?.id;
-  const moveCursor = (dx, dy) => {
-    const [from, { scene }] = [cursor(), state];
-    if (!from || !scene) return;
-    const patch = scene.results.get(from[0] + dx) ?? scene.results.get(from[0]);
-    const span = patch && scene.span(patch.index);
-    if (!patch || !span) return;
-    const moved = [patch.index, clamp(from[1] + dy, 1, patch.features.length)];
-    store.update({ hover: state.hover || state.selected.length ? moved : from });
-    listener.expect(patch.index);
-    reveal(store, scene.times(span));
-  };
-  const moveBox = (dx, dy, resize) => {
-    const { scene, box } = state;
-    if (!scene || !box) return;
-    const [left, right] = [scene.column(box[0]), scene.column(box[1])];
-    const [low, high] = [scene.row(box[2]), scene.row(box[3])];
-    const x = clamp(4 * dx, resize ? left + 1 - right : -left, scene.frames - right);
-    const y = clamp(2 * dy, resize ? low + 1 - high : -low, scene.bands - high);
-    const corner = resize ? [left, low] : [left + x, low + y];
-    selector.box(cellBox(scene, corner, [right + x, high + y]));
-  };
-  const seek = (share) => {
-    const [start, end] = visible(state);
-    listener.seek((state.playhead ?? start) + share * (end - start));
-  };
-  const atCursor = (act) => (event) => {
-    const id = cursor();
-    if (id) act(id, adds(event));
-  };
-  const actions = {
-    enter: atCursor((id, add2) => selector.choose([id], add2)),
-    a: atCursor(([patch], add2) => selector.patch(patch, add2)),
-    b: atCursor(
-      (id) => state.scene && state.catalog.has_kernel && selector.box(bounds(state.scene, id))
-    ),
-    s: () => selector.choose(selector.leaning(1)),
-    o: () => selector.choose(selector.leaning(-1)),
-    escape: () => selector.clear(),
-    " ": () => listener.toggle(),
-    "1": () => listener.play("original"),
-    "2": () => listener.play("only"),
-    "3": () => listener.play("perturbed"),
-    l: () => store.update({ loop: !state.loop }),
-    ",": () => seek(-0.05),
-    ".": () => seek(0.05),
-    "+": () => zoom(store, 0.5),
-    "=": () => zoom(store, 0.5),
-    "-": () => zoom(store, 2),
-    "0": () => zoom(store, Infinity)
-  };
-  area.addEventListener("keydown", (event) => {
-    const [arrow, action] = [ARROWS[event.key], actions[event.key.toLowerCase()]];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || action)) return;
-    event.preventDefault();
-    if (!arrow) action(event);
-    else if (state.box) moveBox(...arrow, event.shiftKey);
-    else if (event.shiftKey) pan(store, arrow[0] / 4);
-    else moveCursor(...arrow);
-  });
-  area.addEventListener("blur", () => store.update({ hover: null }));
+var HZ_TICKS = [
+  1e3,
+  4e3,
+  2e3,
+  8e3,
+  16e3,
+  500,
+  250,
+  4e4,
+  8e4,
+  12e4,
+  16e4,
+  6e4,
+  1e5,
+  3e4,
+  6e3,
+  12e3,
+  2e4,
+  3e3,
+  100,
+  750,
+  50,
+  0
+];
+function axisLabel(pen, colour, text, y) {
+  pen.fillStyle = colour;
+  pen.textAlign = "right";
+  pen.fillText(text, LEFT - 8, y);
 }
+function timeAxis(top2) {
+  return (pen, frame, _scene, { theme }) => {
+    const [start, end] = frame.range;
+    const step = TIME_STEPS.find((s) => s / (end - start) * frame.width >= 64) ?? 14400;
+    const digits = step < 0.1 ? 2 : step < 1 ? 1 : 0;
+    pen.fillStyle = theme.faint;
+    pen.textAlign = "center";
+    for (let i = Math.ceil(start / step - 1e-9); i * step <= end + 1e-9; i++) {
+      const x = frame.x(i * step);
+      const text = time(Math.abs(i * step), digits, end >= 100);
+      pen.fillRect(frame.snap(x), top2, 1, 4);
+      const half = pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(x, frame.fullWidth - half), top2 + 13);
+    }
+  };
+}
+var frequencyAxis = (pen, frame, scene, { theme }) => {
+  const taken = [4];
+  axisLabel(pen, theme.faint, "Hz", 6);
+  for (const hz of HZ_TICKS) {
+    const y = frame.y(scene.row(hz));
+    if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
+    taken.push(y);
+    axisLabel(
+      pen,
+      theme.faint,
+      hz < 1e4 ? String(hz) : `${hz / 1e3}k`,
+      clamp(y, 6, frame.height - 6)
+    );
+    pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
+  }
+};
 
 // src/draw/colours.ts
 var [OPPOSES, NEUTRAL, SUPPORTS] = Object.values(shared_default.colours);
@@ -1062,157 +1001,23 @@ function tintedRamp(hue, strength) {
   tinted.set(key, made);
   return made;
 }
-function influenceRamp(value, opacity) {
-  return tintedRamp(value < 0 ? OPPOSES : SUPPORTS, opacity * Math.abs(value) ** 0.7);
-}
-
-// src/parts/scores.ts
-var MEANINGS = {
-  p: "The class's probability before and after perturbing.",
-  nPIR: "Influence, from \u22121 to +1. Positive: perturbing this lowers the class's probability, so it supports the class. It follows ratios, so read it with the two probabilities.",
-  nPIRP: "Precision, from \u22121 to +1. Positive: this matters to the chosen class more than to the others. Negative: other classes depend on it more.",
-  "Log-odds drop": "How far the class's log-odds fall. It still shows a change where the probability is stuck near 1."
-};
-function scoreList(before, scores, patch) {
-  const saturated = patch?.flags.includes("saturated");
-  const drop = ["Log-odds drop", signed(scores.log_odds_drop)];
-  const relative = [
-    ["nPIR", signed(scores.npir)],
-    ["nPIRP", signed(scores.npirp)]
-  ];
-  const rows = [
-    ["p", change(before, scores.p_perturbed)],
-    ...saturated ? [drop, ...relative] : [...relative, drop]
-  ];
-  const pairs = rows.map(
-    ([name, value]) => h("div", { title: MEANINGS[name] }, h("dt", {}, name), " ", h("dd", {}, value), " ")
+function influenceRamps(opacity) {
+  return Array.from(
+    { length: 255 },
+    (_, i) => tintedRamp(i < 127 ? OPPOSES : SUPPORTS, opacity * Math.abs(i / 127 - 1) ** 0.7)
   );
-  return h("dl.scores", {}, ...pairs);
 }
-function swatch(value) {
-  const element = h("span.swatch");
-  element.style.background = css(influenceColour(value));
-  return element;
-}
-function verdict(value) {
-  return Math.abs(value) < shared_default.neutral_below ? "Neutral for" : value > 0 ? "Supports" : "Opposes";
-}
-
-// src/parts/help.ts
-var POINTER_HELP = [
-  ["Click", "Select a feature and hear it; with Shift or Ctrl, add or remove"],
-  ["Double-click", "Select the whole patch"],
-  ["Drag", "Score and hear any box; with Alt, pan"],
-  ["Ctrl + scroll", "Zoom; with Shift instead, pan"],
-  ["Time axis", "Click to seek"]
-];
-function glossary(title, entries) {
-  const pairs = entries.flatMap(([term, meaning]) => [h("dt", {}, term), h("dd", {}, meaning)]);
-  return h("div", {}, h("div.caption", {}, title), h("dl", {}, ...pairs));
-}
-function help({ store }) {
-  const body = h("div.help");
-  const describe = (choices) => choices.map(({ title, summary, unavailable }) => [
-    title,
-    unavailable ? `Unavailable. ${unavailable}` : summary
-  ]);
-  store.watch(
-    ["catalog"],
-    ({ catalog }) => fill(
-      body,
-      glossary("Scores", Object.entries(MEANINGS)),
-      glossary(
-        "Methods and perturbations",
-        describe([...catalog.methods, ...catalog.perturbations])
-      ),
-      glossary("Pointer", POINTER_HELP),
-      glossary("Keys, with the spectrogram focused", KEY_HELP)
-    )
-  );
-  return h("details.fold", {}, h("summary", {}, "What the scores mean, and shortcuts"), body);
-}
-
-// src/draw/axes.ts
-var TIME_STEPS = [
-  0.01,
-  0.02,
-  0.05,
-  0.1,
-  0.2,
-  0.5,
-  1,
-  2,
-  5,
-  10,
-  15,
-  30,
-  60,
-  120,
-  300,
-  600,
-  900,
-  1800,
-  3600,
-  7200
-];
-var HZ_TICKS = [
-  1e3,
-  4e3,
-  2e3,
-  8e3,
-  16e3,
-  500,
-  250,
-  32e3,
-  64e3,
-  6e3,
-  12e3,
-  2e4,
-  3e3,
-  100,
-  0
-];
-function axisLabel(pen, colour, text, y) {
-  pen.fillStyle = colour;
-  pen.textAlign = "right";
-  pen.fillText(text, LEFT - 8, y);
-}
-function timeAxis(top) {
-  return (pen, frame, _scene, { theme }) => {
-    const [start, end] = frame.range;
-    const step = TIME_STEPS.find((s) => s / (end - start) * frame.width >= 64) ?? 14400;
-    const digits = step < 0.1 ? 2 : step < 1 ? 1 : 0;
-    pen.fillStyle = theme.faint;
-    pen.textAlign = "center";
-    for (let i = Math.ceil(start / step - 1e-9); i * step <= end + 1e-9; i++) {
-      const x = frame.x(i * step);
-      const text = time(Math.abs(i * step), digits, end >= 100);
-      pen.fillRect(frame.snap(x), top, 1, 4);
-      const half = pen.measureText(text).width / 2;
-      pen.fillText(text, Math.min(x, frame.fullWidth - half), top + 13);
-    }
-  };
-}
-var frequencyAxis = (pen, frame, scene, { theme }) => {
-  const taken = [4];
-  axisLabel(pen, theme.faint, "Hz", 6);
-  for (const hz of HZ_TICKS) {
-    const y = frame.y(scene.row(hz));
-    if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
-    taken.push(y);
-    axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
-    pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
-  }
-};
+var KEY = [-1, -0.4, 0, 0, 0.4, 1].map((value) => css(influenceColour(value)));
 
 // src/draw/strips.ts
-var probabilities = (pen, frame, scene, state) => {
+var patchScores = (pen, frame, scene, state) => {
   const { theme } = state;
-  axisLabel(pen, theme.faint, "p", frame.height / 2);
+  axisLabel(pen, theme.faint, "Patch", frame.height / 2);
   frame.clip(pen);
   const chosen = touched(state);
-  const [first, second] = frame.extent(scene.times(scene.sheet.patches[0]));
-  const roomy = second - first > 30;
+  const [first, second] = frame.extent(scene.times(scene.spectrogram.patches[0]));
+  const roomy = second - first > 44;
+  const every = Math.ceil(30 / (second - first));
   pen.textAlign = "center";
   for (const span of scene.within(frame.range)) {
     const [from, to] = frame.extent(scene.times(span));
@@ -1221,26 +1026,61 @@ var probabilities = (pen, frame, scene, state) => {
     pen.fillStyle = theme.accent;
     pen.globalAlpha = chosen.includes(span) ? 0.16 : 0.07;
     pen.fillRect(from + 1, 0, to - from - 1, frame.height);
-    pen.globalAlpha = roomy ? 0.36 * filled / frame.height : 0.7;
+    pen.globalAlpha = 0.36 * (roomy ? filled / frame.height : 1);
     pen.fillRect(from + 1, roomy ? 0 : frame.height - filled, to - from - 1, frame.height);
     pen.globalAlpha = 1;
-    if (!result || !roomy) continue;
     const [left, right] = [Math.max(from, LEFT), Math.min(to, LEFT + frame.width)];
-    const p = probability(result.p_original);
-    const text = [[p, ...result.flags].join(" \xB7 "), p].find(
-      (candidate) => pen.measureText(candidate).width < right - left - 4
-    );
+    const p = result && `${span.index}: p ${probability(result.p_original)}`;
+    const longer = p ? [[p, ...result.flags].join(" \xB7 "), p] : [];
+    const text = longer.find((one) => pen.measureText(one).width < right - left - 4);
     pen.fillStyle = theme.ink;
-    if (text) pen.fillText(text, (left + right) / 2, frame.height / 2 + 0.5);
+    if (span.index % every) continue;
+    pen.fillText(text ?? String(span.index), (left + right) / 2, frame.height / 2 + 0.5);
   }
 };
+var scoreCurve = (pen, frame, scene, state) => {
+  const { theme } = state;
+  const [before, after] = [scene.snapshot?.curve ?? [], currentEffect(state)?.curve ?? []];
+  const y = (p) => frame.height - 2 - p * (frame.height - 6);
+  axisLabel(pen, theme.faint, "p = 1", 6);
+  axisLabel(pen, theme.faint, "0", frame.height - 5);
+  frame.clip(pen);
+  pen.fillStyle = theme.line;
+  for (const p of [0, 1]) pen.fillRect(LEFT, frame.snap(y(p)), frame.width, 1);
+  const [start, end] = [scene.time(0), scene.time(scene.frames)].map((time2) => frame.x(time2));
+  const line2 = (points, colour) => {
+    pen.beginPath();
+    pen.moveTo(start, y(points[0][1]));
+    for (const [time2, p] of points) pen.lineTo(frame.x(time2), y(p));
+    pen.lineTo(end, y(points[points.length - 1][1]));
+    pen.strokeStyle = pen.fillStyle = colour;
+    pen.stroke();
+  };
+  if (!before.length) return;
+  pen.lineWidth = 1.75;
+  pen.lineJoin = "round";
+  line2(before, theme.accent);
+  pen.lineTo(end, y(0));
+  pen.lineTo(start, y(0));
+  pen.globalAlpha = 0.14;
+  pen.fill();
+  pen.globalAlpha = 1;
+  pen.setLineDash([4, 3]);
+  pen.lineWidth = 1.25;
+  if (after.length) line2(after, theme.ink);
+};
+var probabilities = (pen, frame, scene, state) => {
+  if (scene.snapshot) (scene.bySounds ? scoreCurve : patchScores)(pen, frame, scene, state);
+};
 function barSlots(frame, scene) {
-  return scene.within(frame.range).flatMap((span) => {
+  const spans = scene.bySounds ? [] : scene.within(frame.range);
+  const own = spans.map((span) => scene.features([span]));
+  const slots = Math.max(8, ...own.map(({ length }) => length + 1));
+  return spans.flatMap((span, nth) => {
     const [from, to] = frame.extent(scene.times(span));
-    const features = scene.features([span]);
-    const width = (to - from) / Math.max(features.length + 1, 8);
-    const first = (from + to - width * features.length) / 2;
-    return features.map(({ id }, i) => ({ id, x: first + i * width, width }));
+    const width = (to - from) / slots;
+    const first = (from + to - width * own[nth].length) / 2;
+    return own[nth].map((feature, i) => ({ feature, x: first + i * width, width }));
   });
 }
 var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
@@ -1254,17 +1094,17 @@ var bars = (pen, frame, scene, { theme, score, selected, hover }) => {
   for (const span of scene.within(frame.range)) {
     pen.fillRect(frame.extent(scene.times(span))[0], y(1), 1, y(-1) - y(1));
   }
-  for (const { id, x, width } of barSlots(frame, scene)) {
-    const value = scene.feature(id)?.tint[score] ?? 0;
+  for (const { feature, x, width } of barSlots(frame, scene)) {
+    const [id, value] = [feature.id, feature.tint[score]];
     const chosen = includes(selected, id) || hover !== null && includes([hover], id);
-    const [top, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
+    const [top2, height] = [y(Math.max(value, 0)), Math.max(1.5, Math.abs(y(value) - y(0)))];
     pen.fillStyle = css(influenceColour(value), chosen || !selected.length ? 1 : 0.55);
-    pen.fillRect(x + width * 0.1, top, width * 0.8, height);
+    pen.fillRect(x + width * 0.1, top2, width * 0.8, height);
     pen.strokeStyle = theme.ink;
-    if (chosen) pen.strokeRect(x + width * 0.1, top, width * 0.8, height);
+    if (chosen) pen.strokeRect(x + width * 0.1, top2, width * 0.8, height);
   }
 };
-var OVERVIEW_HEIGHT = 34;
+var OVERVIEW_HEIGHT = 20;
 var overview = (pen, frame, scene, state) => {
   const { theme, overview: known } = state;
   const height = known ? OVERVIEW_HEIGHT : frame.height;
@@ -1298,6 +1138,586 @@ var overview = (pen, frame, scene, state) => {
   if (known) pen.strokeRect(...window2);
 };
 
+// src/parts/pointer.ts
+var DRAG_PX = 5;
+function cellBox(scene, a, b) {
+  const cover = (one, other, size) => {
+    const low2 = clamp(Math.floor(Math.min(one, other) + 1e-6), 0, size - 1);
+    return [low2, clamp(Math.ceil(Math.max(one, other) - 1e-6), low2 + 1, size)];
+  };
+  const [start, end] = cover(a[0], b[0], scene.frames).map((column2) => scene.time(column2));
+  const [low, high] = cover(a[1], b[1], scene.bands).map((row) => scene.hz(row));
+  return [start, end, low, high];
+}
+function followPointer({ store, selector, listener }, area, surface, pointAt) {
+  const under = (event) => {
+    const { time: time2, row, inside } = surface.locate(event);
+    return inside ? store.state.scene?.featureAt(time2, row) ?? null : null;
+  };
+  area.addEventListener("pointermove", (event) => {
+    const hover = store.state.draft ? null : under(event);
+    store.update({ hover });
+    pointAt(surface.locate(event));
+    const span = hover && store.state.scene?.spanAt(surface.locate(event).time);
+    if (span) listener.expect(span.index);
+  });
+  area.addEventListener("pointerleave", () => {
+    store.update({ hover: null });
+    pointAt(null);
+  });
+  area.addEventListener("keydown", () => pointAt(null));
+  area.addEventListener("pointerdown", (down) => {
+    const from = surface.locate(down);
+    if (!from.inside || down.button === 2) return;
+    listener.prepare();
+    let last = from.x;
+    const panning = down.button === 1 || down.altKey || !store.state.catalog.has_kernel;
+    let dragged = false;
+    const move = (event) => {
+      const [to, { scene }] = [surface.locate(event), store.state];
+      dragged ||= Math.hypot(to.x - from.x, to.y - from.y) > DRAG_PX;
+      if (!dragged || !scene) return;
+      if (panning) pan(store, (last - to.x) / surface.frame.width);
+      else {
+        const end = scene.column(clamp(to.time, ...surface.frame.range));
+        store.update({ draft: cellBox(scene, [scene.column(from.time), from.row], [end, to.row]) });
+      }
+      last = to.x;
+    };
+    drag(down, move, (event) => {
+      const [{ draft }, id] = [store.state, under(down)];
+      store.update({ draft: null });
+      if (event.type === "pointercancel") return;
+      if (draft) selector.box(draft);
+      else if (!dragged && id && down.button === 0) selector.choose([id], adds(down));
+    });
+  });
+  area.addEventListener("dblclick", (event) => {
+    const span = store.state.scene?.spanAt(surface.locate(event).time);
+    if (span && !adds(event)) selector.patch(span.index);
+  });
+}
+function followWheel(store, element, surface) {
+  const turn = (event) => {
+    const { deltaX, deltaY, deltaMode } = event;
+    const unit = deltaMode ? 16 : 1;
+    if (event.ctrlKey || event.metaKey) {
+      zoom(store, Math.exp(clamp(deltaY * unit, -40, 40) / 160), surface.locate(event).time);
+    } else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) {
+      pan(store, (deltaX || deltaY) * unit / surface.frame.width);
+    } else return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  element.addEventListener("wheel", turn, { passive: false });
+}
+
+// src/parts/bars.ts
+function featureBars(context) {
+  const { root, store, selector } = context;
+  const surface = new Surface(store, "canvas-bars", ["score", "selected", "hover"], bars);
+  const isBars = (part) => part instanceof Element && part.matches(".aw-bars, .aw-canvas-bars");
+  const under = (event) => {
+    const { scene } = store.state;
+    if (!scene?.bySounds) {
+      const { x } = surface.locate(event);
+      const slots = scene ? barSlots(surface.frame, scene) : [];
+      return slots.find((slot) => slot.x <= x && x < slot.x + slot.width)?.feature.id ?? null;
+    }
+    const row = [...root.querySelectorAll(".aw-sound")].find((one) => {
+      const { top: top2, bottom } = one.getBoundingClientRect();
+      return top2 <= event.clientY && event.clientY < bottom;
+    });
+    return row ? Number(row.dataset.id) : null;
+  };
+  const on = (type, act) => onExplorer(context, type, (event) => event.composedPath().some(isBars) && act(event));
+  on("pointermove", (event) => store.update({ hover: under(event) }));
+  on("pointerout", () => store.update({ hover: null }));
+  on("click", (event) => {
+    const id = under(event);
+    if (id) selector.choose([id], adds(event));
+  });
+  followWheel(store, surface.canvas, surface);
+  return surface.canvas;
+}
+
+// src/parts/faithfulness.ts
+var [WIDTH, HEIGHT, LEFT2, TOP] = [200, 64, 36, 8];
+function chart(curves, kind, title) {
+  const peak = Math.max(
+    ...curves.flatMap((curve) => [...curve.deletion, ...curve.insertion]),
+    1e-12
+  );
+  const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
+  const lines2 = curves.map((curve, nth) => {
+    const points = curve[kind].map(
+      (p, i, { length }) => `${LEFT2 + WIDTH * i / (length - 1)},${TOP + HEIGHT * (1 - p / peak)}`
+    );
+    return svg("polyline", { points: points.join(" "), class: `aw-curve aw-curve-${nth}` });
+  });
+  const picture = svg(
+    "svg",
+    { width: LEFT2 + WIDTH + 16, height: TOP + HEIGHT + 18, role: "img", "aria-label": title },
+    svg("rect", { x: LEFT2, y: TOP, width: WIDTH, height: HEIGHT }),
+    text(LEFT2 - 5, TOP + 4, "end", probability(peak)),
+    text(LEFT2 - 5, TOP + HEIGHT, "end", "0"),
+    ...[0, 0.5, 1].map(
+      (x) => text(LEFT2 + x * WIDTH, TOP + HEIGHT + 14, "middle", percent(x))
+    ),
+    ...lines2.reverse()
+  );
+  return h("div.chart", {}, h("div.caption", {}, title), picture);
+}
+function areas(curves) {
+  const rows = curves.map(
+    ({ name, area }, nth) => h(
+      "div.area",
+      {},
+      svg(
+        "svg",
+        { width: 22, height: 8, "aria-hidden": "true" },
+        svg("path", { d: "M0 4h22", class: `aw-curve aw-curve-${nth}` })
+      ),
+      h("span.name", {}, name),
+      " ",
+      h("span.number", {}, signed(area))
+    )
+  );
+  return h("div", {}, h("div.caption", {}, "Area between them: higher is better"), ...rows);
+}
+function faithfulness({ store, channel, listener }) {
+  const slider = h("input.slider", {
+    type: "range",
+    min: 0,
+    max: 100,
+    title: "Select the most relevant share of each patch's cells",
+    input: () => store.slide({ top: slider.valueAsNumber / 100 || null, selected: [], box: null }),
+    change: () => {
+      if (!store.state.top) listener.pause();
+      else if (store.state.playback === "stopped") listener.audition("only");
+    }
+  });
+  const share = h("span.share", { "aria-hidden": true });
+  store.watch(["top"], ({ top: top2 }) => {
+    slider.value = String(100 * (top2 ?? 0));
+    share.textContent = top2 ? percent(top2) : "off";
+  });
+  const check = button(
+    "Check this map",
+    () => channel.tell({ type: "check" }),
+    "Take the map's top cells out, and keep only those, and ask the model again"
+  );
+  const results = h("div", { role: "status" });
+  store.watch(["status", "stale", "catalog"], ({ status: status2, stale, catalog }) => {
+    check.disabled = !catalog.has_model || stale || status2.state !== "ready";
+  });
+  store.watch(["checks", "catalog"], ({ checks, catalog }) => {
+    const shown = (checks ?? []).map(
+      ({ title, message, curves }) => h(
+        "div.check",
+        {},
+        h("p", {}, h("strong", {}, title), " ", message),
+        curves.length > 0 && h(
+          "div.charts",
+          {},
+          chart(curves, "deletion", "p without the top cells: should fall fast"),
+          chart(curves, "insertion", "p with only the top cells: should rise fast"),
+          areas(curves)
+        )
+      )
+    );
+    fill(results, ...shown, !catalog.has_model && "A check needs the model.");
+  });
+  return h(
+    "div.drawer",
+    {},
+    h("div.checks", {}, field("Top cells", slider, share), check),
+    results
+  );
+}
+
+// src/parts/keys.ts
+var ARROWS = {
+  ArrowLeft: [-1, 0],
+  ArrowRight: [1, 0],
+  ArrowDown: [0, -1],
+  ArrowUp: [0, 1]
+};
+var KEY_HELP = [
+  ["\u2190 \u2192 \u2191 \u2193", "Move between sounds, or patches and features"],
+  ["Enter", "Select and hear; with Shift, add or remove"],
+  ["A, S, O", "Select the patch, all supporting, all opposing"],
+  ["X", "Switch it off, or on again"],
+  ["B", "Make a box; arrows move it, with Shift resize it"],
+  ["Esc", "Clear the selection"],
+  ["Space", "Play or pause"],
+  ["1, 2, 3", "Original, only the selection, perturbed"],
+  ["L", "Loop"],
+  [", .", "Seek back and forward"],
+  ["+ \u2212 0", "Zoom in, out and to fit; Shift with \u2190 \u2192 pans"]
+];
+function followKeys({ root, store, selector, listener }) {
+  const { state } = store;
+  const cursor = () => state.hover ?? state.selected.at(-1) ?? state.scene?.features(inView(state))[0]?.id;
+  const moveCursor = (dx, dy) => {
+    const [from, { scene }] = [cursor(), state];
+    if (!from || !scene) return;
+    const patch = patchOf(from);
+    const span = patch === null ? void 0 : scene.span(scene.results.has(patch + dx) ? patch + dx : patch);
+    const all = scene.features(span ? [span] : []).map(({ id }) => id);
+    const nth = span ? numberOf(from) - 1 + dy : all.indexOf(from) + dx - dy;
+    const moved = all[clamp(nth, 0, all.length - 1)];
+    const [start = 0, end = 0] = scene.feature(moved)?.box ?? [];
+    store.update({ hover: state.hover || state.selected.length ? moved : from });
+    if (span) listener.expect(span.index);
+    if (moved) reveal(store, [start, end]);
+  };
+  const moveBox = (dx, dy, resize) => {
+    const { scene, box } = state;
+    if (!scene || !box) return;
+    const [left, right] = [scene.column(box[0]), scene.column(box[1])];
+    const [low, high] = [scene.row(box[2]), scene.row(box[3])];
+    const x = clamp(4 * dx, resize ? left + 1 - right : -left, scene.frames - right);
+    const y = clamp(2 * dy, resize ? low + 1 - high : -low, scene.bands - high);
+    const corner = resize ? [left, low] : [left + x, low + y];
+    selector.box(cellBox(scene, corner, [right + x, high + y]), true);
+  };
+  const seek = (share) => {
+    const [start, end] = visible(state);
+    listener.seek((state.playhead ?? start) + share * (end - start));
+  };
+  const atCursor = (act) => (event) => {
+    const id = cursor();
+    if (id) act(id, adds(event));
+  };
+  const actions2 = {
+    enter: atCursor((id, add2) => selector.choose([id], add2)),
+    a: atCursor((id, add2) => selector.patch(patchOf(id) ?? -1, add2)),
+    b: atCursor((id) => {
+      const box = state.scene?.feature(id)?.box;
+      if (!box || !state.catalog.has_kernel) return;
+      selector.box(box);
+      root.querySelector(".aw-plot")?.focus();
+    }),
+    x: atCursor((id) => selector.switch(id)),
+    s: () => selector.choose(selector.leaning("supporting")),
+    o: () => selector.choose(selector.leaning("opposing")),
+    escape: () => selector.clear(),
+    " ": () => listener.toggle(),
+    "1": () => listener.play("original"),
+    "2": () => listener.play("only"),
+    "3": () => listener.play("perturbed"),
+    l: () => store.update({ loop: !state.loop }),
+    ",": () => seek(-0.05),
+    ".": () => seek(0.05),
+    "+": () => zoom(store, 0.5),
+    "=": () => zoom(store, 0.5),
+    "-": () => zoom(store, 2),
+    "0": () => zoom(store, Infinity)
+  };
+  root.addEventListener("keydown", (event) => {
+    const target2 = event.target;
+    const typing = target2.matches("select, [type=text]") && event.key !== "Escape";
+    const operating = !target2.matches(".aw-plot") && (event.key in ARROWS || ["Enter", " "].includes(event.key));
+    if (typing || operating || event.defaultPrevented) return;
+    const [arrow, action] = [ARROWS[event.key], actions2[event.key.toLowerCase()]];
+    if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || action)) return;
+    event.preventDefault();
+    if (!arrow) action(event);
+    else if (state.box) moveBox(...arrow, event.shiftKey);
+    else if (event.shiftKey) pan(store, arrow[0] / 4);
+    else moveCursor(...arrow);
+  });
+}
+
+// src/parts/scores.ts
+var FAINT = 0.05;
+var MEANINGS = {
+  p: "The class's probability before and after perturbing.",
+  Share: "The part of the class's score that is due to this sound. Evidence that two sounds both hold is divided between them.",
+  Alone: "The class's probability from this sound, with all others taken out.",
+  nPIR: "Influence, from \u22121 to +1. Positive: perturbing this lowers the class's probability, so it supports the class. It follows ratios, so read it with the two probabilities.",
+  nPIRP: "Precision, from \u22121 to +1. Positive: this matters to the chosen class more than to the others. Negative: other classes depend on it more.",
+  "Log-odds drop": "How far the class's log-odds fall. It still shows a change where the probability is stuck near 1."
+};
+function scoreList(scores) {
+  const { sound } = scores;
+  const rows = [
+    ["p", change(scores.p_original, scores.p_perturbed)],
+    ["nPIR", signed(scores.npir)],
+    ["nPIRP", signed(scores.npirp)]
+  ];
+  if (!sound) rows.push(["Log-odds drop", signed(scores.log_odds_drop)]);
+  else
+    rows.splice(
+      1,
+      0,
+      ["Alone", probability(sound.p_alone)],
+      ["Share", signed(sound.share)]
+    );
+  const pairs = rows.map(
+    ([name, value]) => h("div", { title: MEANINGS[name] }, h("dt", {}, name), " ", h("dd", {}, value), " ")
+  );
+  return h("dl.scores", {}, ...pairs);
+}
+function swatch(value) {
+  const element = h("span.swatch");
+  element.style.background = css(influenceColour(value));
+  return element;
+}
+function verdict({ supporting, opposing }, { id, tint }) {
+  if (includes(supporting, id)) return "Supports";
+  if (includes(opposing, id)) return "Opposes";
+  return Math.abs(tint.auto) < FAINT ? "Neutral for" : tint.auto > 0 ? "Adds to" : "Takes from";
+}
+
+// src/parts/help.ts
+var POINTER_HELP = [
+  ["Click", "Select a sound or feature and hear it; with Shift or Ctrl, add or remove"],
+  ["Double-click", "Select the whole patch"],
+  ["Drag", "Score and hear any box; with Alt, pan"],
+  ["Ctrl + scroll", "Zoom; with Shift instead, pan"],
+  ["vs", "Beside a top class, or Shift-click it: why the class rather than that one?"],
+  ["Time axis", "Click to seek"]
+];
+function glossary(title, entries) {
+  const pairs = entries.flatMap(([term, meaning]) => [h("dt", {}, term), h("dd", {}, meaning)]);
+  return h("div", {}, h("div.caption", {}, title), h("dl", {}, ...pairs));
+}
+function help({ store }) {
+  const body = h("div.help");
+  const describe = (choices) => choices.map(({ title, summary, unavailable }) => [
+    title,
+    unavailable ? `Unavailable. ${unavailable}` : summary
+  ]);
+  store.watch(
+    ["catalog"],
+    ({ catalog }) => fill(
+      body,
+      glossary("Scores", Object.entries(MEANINGS)),
+      glossary(
+        "Methods and perturbations",
+        describe([...catalog.methods, ...catalog.perturbations])
+      ),
+      glossary("Pointer", POINTER_HELP),
+      glossary("Keys", KEY_HELP)
+    )
+  );
+  return h("div.drawer", {}, body);
+}
+
+// src/parts/robustness.ts
+var HEIGHT2 = 56;
+function robustness({ store, channel, listener }) {
+  const [line2, charts] = [h("div.checks", { role: "status" }), h("div.sweeps")];
+  const hint = () => h(
+    "span",
+    {},
+    store.state.robustness?.message,
+    h("span.faint", {}, " Click a point to hear that version.")
+  );
+  const pick = ({ change: change2, title }, { amount, text, p, top: top2 }, point) => {
+    for (const other of charts.querySelectorAll(".aw-point")) {
+      other.setAttribute("aria-pressed", String(other === point));
+    }
+    const label = store.state.robustness?.label;
+    const explain = () => store.attempt(() => channel.call({ type: "explain", change: change2, amount }));
+    fill(
+      line2,
+      h("strong", {}, `${title}: ${text}`),
+      h("span", {}, `${label} ${probability(p)}; the top class is ${top2}.`),
+      button("Explain this version", explain, "Add it to the list of clips")
+    );
+    listener.prepare();
+    store.attempt(async () => {
+      const { buffer } = await channel.call({ type: "hear", change: change2, amount });
+      if (point.ariaPressed === "true") listener.playVersion(new Float32Array(buffer));
+    });
+  };
+  const chart2 = (sweep) => {
+    const { versions, title, sentence } = sweep;
+    const across = (i) => 100 * i / Math.max(versions.length - 1, 1);
+    const points = versions.map((version, i) => {
+      const name = `${title}: ${version.text}`;
+      const point = h("button.point", {
+        type: "button",
+        title: `${name}, ${probability(version.p)}, ${version.top}`,
+        "aria-label": name,
+        click: () => pick(sweep, version, point)
+      });
+      point.classList.toggle("aw-flipped", !version.holds);
+      Object.assign(point.style, { left: `${across(i)}%`, top: `${100 * (1 - version.p)}%` });
+      return point;
+    });
+    const path = versions.map(({ p }, i) => `${across(i)},${1 - p}`).join(" ");
+    const curve = svg(
+      "svg",
+      { viewBox: "0 0 100 1", preserveAspectRatio: "none", height: HEIGHT2, "aria-hidden": "true" },
+      svg("polyline", { points: path, class: "aw-curve aw-curve-0" })
+    );
+    const ends = [versions[0], versions[versions.length - 1]].map(
+      ({ text }) => h("span", {}, text)
+    );
+    return h(
+      "div",
+      {},
+      h("strong", {}, title),
+      h("div.sweep", {}, curve, ...points),
+      h("div.ends.faint", {}, ...ends),
+      h("p.faint", {}, sentence)
+    );
+  };
+  const ask = () => {
+    const { robustness: known, status: status2, stale } = store.state;
+    const ready = status2.state === "ready" && !stale;
+    if (!element.hidden && ready && !known) channel.tell({ type: "robustness" });
+  };
+  const element = h("div.drawer", { toggle: ask, hidden: true }, line2, charts);
+  store.watch(["robustness", "status", "stale"], ask);
+  store.watch(["robustness"], ({ robustness: known }) => {
+    fill(line2, known?.sweeps.length ? hint() : known?.message ?? "Waiting for the explanation\u2026");
+    fill(charts, ...(known?.sweeps ?? []).map(chart2));
+  });
+  return element;
+}
+
+// src/parts/table.ts
+function column(name, key, text = String) {
+  return { name, key, text: (row) => text(key(row), row) };
+}
+var SCORES = [
+  column("nPIR", ({ npir }) => npir, signed),
+  column("nPIRP", ({ npirp }) => npirp, signed),
+  column(
+    "p",
+    ({ p_perturbed }) => p_perturbed,
+    (p, row) => change(row.p_original, p)
+  )
+];
+var PLACE = [
+  column(
+    "Time",
+    ({ box }) => box[0],
+    (start, { box }) => times(start, box[1])
+  ),
+  column(
+    "Frequency",
+    ({ box }) => box[2],
+    (low, { box }) => frequencies(low, box[3])
+  ),
+  column("Area", ({ area }) => area, percent)
+];
+var OF_PATCHES = [
+  column("Patch", ({ id }) => patchOf(id) ?? 0),
+  column("Feature", ({ id }) => numberOf(id)),
+  ...SCORES,
+  column("Log-odds drop", ({ log_odds_drop }) => log_odds_drop, signed),
+  ...PLACE
+];
+var OF_SOUNDS = [
+  column("Sound", ({ id }) => numberOf(id)),
+  column("Kind", ({ sound }) => sound?.kind ?? ""),
+  column("Share", ({ sound }) => sound?.share ?? 0, signed),
+  column("Alone", ({ sound }) => sound?.p_alone ?? 0, probability),
+  ...SCORES,
+  ...PLACE
+];
+function table({ store, selector }) {
+  let columns = [];
+  let [sorted, descending] = [OF_SOUNDS[2], true];
+  let shown = [];
+  const [head, body] = [h("tr"), h("tbody")];
+  const grid = h(
+    "table",
+    { role: "grid", "aria-label": "Features", "aria-multiselectable": true },
+    h("thead", {}, head),
+    body
+  );
+  const element = h("div.drawer.table", { toggle: () => build(), hidden: true }, grid);
+  const header = (one) => {
+    const click = () => {
+      [sorted, descending] = [one, one === sorted ? !descending : one.name in MEANINGS];
+      build();
+    };
+    const title = MEANINGS[one.name] ?? false;
+    const order = one !== sorted ? "none" : descending ? "descending" : "ascending";
+    const sorter = h("button", { type: "button", click, title, "data-key": one.name }, one.name);
+    return h("th", { scope: "col", "aria-sort": order }, sorter);
+  };
+  const line2 = (row, i) => {
+    const cells = columns.map(({ text }) => h("td", {}, text(row)));
+    cells[2].prepend(swatch(row.tint.auto));
+    const point = () => store.update({ hover: row.id });
+    const leave = () => store.update({ hover: null });
+    const keydown = (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (step) shown[i + step]?.[1].focus();
+      else if (event.key === "Enter" || event.key === " ") selector.choose([row.id], adds(event));
+      else return;
+      event.preventDefault();
+    };
+    const click = (event) => selector.choose([row.id], adds(event));
+    const events = {
+      click,
+      keydown,
+      pointerenter: point,
+      focus: point,
+      pointerleave: leave,
+      blur: leave
+    };
+    return h("tr", { tabindex: i ? -1 : 0, "data-key": String(row.id), ...events }, ...cells);
+  };
+  const mark = () => {
+    for (const [id, tr] of shown) tr.ariaSelected = String(includes(store.state.selected, id));
+  };
+  const build = () => {
+    const { scene } = store.state;
+    if (element.hidden || !scene) return;
+    columns = scene.bySounds ? OF_SOUNDS : OF_PATCHES;
+    if (!columns.includes(sorted)) [sorted, descending] = [columns[2], true];
+    const order = (a, b) => Number(sorted.key(a) > sorted.key(b)) - Number(sorted.key(a) < sorted.key(b));
+    const rows = scene.features(inView(store.state)).map((row) => ({ ...row, area: scene.shape(row.id)?.area ?? 0 })).sort((a, b) => descending ? order(b, a) : order(a, b));
+    shown = rows.map((row, i) => [row.id, line2(row, i)]);
+    fill(head, ...columns.map(header));
+    fill(body, ...shown.map(([, tr]) => tr));
+    mark();
+  };
+  let timer = 0;
+  store.watch(["scene"], build);
+  store.watch(VIEW, () => {
+    clearTimeout(timer);
+    timer = window.setTimeout(build, 150);
+  });
+  store.watch(["selected"], mark);
+  return element;
+}
+
+// src/parts/drawers.ts
+function drawers(context) {
+  const { has_kernel, has_model } = context.store.state.catalog;
+  const offered = [
+    ["Feature table", table, true],
+    ["Does it survive the real world?", robustness, has_model],
+    ["Is this map faithful?", faithfulness, has_kernel],
+    ["What the scores mean, and shortcuts", help, true]
+  ];
+  const all = offered.filter(([, , shown]) => shown).map(([title, part]) => {
+    const body = part(context);
+    const tab = button(title, () => open(body.hidden ? body : null));
+    return { tab, body };
+  });
+  const open = (chosen) => {
+    for (const { tab, body } of all) {
+      body.hidden = body !== chosen;
+      tab.setAttribute("aria-expanded", String(body === chosen));
+    }
+    chosen?.dispatchEvent(new Event("toggle"));
+  };
+  open(null);
+  const tabs = h("div.tabs", {}, ...all.map(({ tab }) => tab));
+  return h("div.drawers", {}, tabs, ...all.map(({ body }) => body));
+}
+
 // src/parts/overview.ts
 function overview2({ store }) {
   const surface = new Surface(store, "map", ["overview"], overview, whole);
@@ -1305,7 +1725,7 @@ function overview2({ store }) {
   surface.onScrub((time2) => centre(store, time2));
   const moments = h("div.moments");
   const element = h("div.overview", {}, moments, surface.canvas);
-  store.watch(["overview", ...VIEW, "sheet"], (state) => {
+  store.watch(["overview", ...VIEW, "spectrogram"], (state) => {
     const [[start, end], [low, high]] = [visible(state), whole(state)];
     element.classList.toggle("aw-long", state.overview !== null);
     element.classList.toggle("aw-whole", end - start > high - low - 1e-6);
@@ -1330,7 +1750,8 @@ function overview2({ store }) {
 var VEIL = 956301311;
 var MOST_COLUMNS = 8e3;
 function levelsFor(scene, state) {
-  if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
+  if (state.picture === "enhanced" && scene.spectrogram.enhanced)
+    return bytes(scene.spectrogram.enhanced);
   const effect = state.picture === "perturbed" ? currentEffect(state) : null;
   if (!effect?.levels) return scene.levels;
   const [levels, piece, width] = [
@@ -1344,26 +1765,30 @@ function levelsFor(scene, state) {
   return levels;
 }
 function paint(scene, state, first, stop, step) {
-  const { overlay, opacity, score, top, effect } = state;
-  const { bands, frames, featureMap } = scene;
+  const { overlay, opacity, score, top: top2, effect } = state;
+  const { bands, frames, featureMap, influence } = scene;
   const levels = levelsFor(scene, state);
-  const kept = top && effect?.cells && effect.request === scene.snapshot?.request && bytes(effect.cells);
+  const kept = top2 && effect?.cells && effect.snapshot === scene.snapshot?.id && bytes(effect.cells);
   const pixel = (column2) => Math.ceil((clamp(column2, first, stop) - first) / step);
   const width = pixel(stop);
   const image2 = new ImageData(width, bands);
   const pixels = new Uint32Array(image2.data.buffer);
   const bare = overlay === "plain" ? PLAIN_RAMP : tintedRamp(NIGHT, 0);
+  const tints = influenceRamps(opacity);
+  const byCell = overlay === "influence" && score === "auto";
+  const most = state.catalog.most_features;
   for (const { index, columns } of scene.within([scene.time(first), scene.time(stop)])) {
-    const features = overlay === "plain" ? [] : scene.results.get(index)?.features ?? [];
-    const ramps = features.map(
-      ({ tint }, i) => overlay === "features" ? tintedRamp(featureColour(i + 1), opacity) : influenceRamp(tint[score], opacity)
-    );
-    ramps.unshift(bare);
+    const ramps = Array.from({ length: most + 1 }, (_, number) => {
+      const feature = overlay !== "plain" && scene.feature(scene.id(index, number));
+      if (!feature) return bare;
+      if (overlay === "features") return tintedRamp(featureColour(number), opacity);
+      return tints[127 + Math.round(127 * feature.tint[score])];
+    });
     const [left, right] = columns.map(pixel);
     for (let row = 0; row < bands; row++) {
       for (let x = left; x < right; x++) {
         const cell = row * frames + first + x * step;
-        const colour = (ramps[featureMap[cell]] ?? bare)[levels[cell]];
+        const colour = (byCell ? tints[127 + influence[cell]] : ramps[featureMap[cell]])[levels[cell]];
         pixels[(bands - 1 - row) * width + x] = kept && !kept[cell] ? colour & VEIL : colour;
       }
     }
@@ -1426,7 +1851,7 @@ function badge(pen, text, x, y) {
   pen.textAlign = "center";
   pen.fillText(text, x, y + 0.5);
 }
-function spectrogram(picture) {
+function overlaid(picture) {
   return (pen, frame, scene, state) => {
     frequencyAxis(pen, frame, scene, state);
     frame.clip(pen);
@@ -1438,11 +1863,12 @@ function spectrogram(picture) {
     pen.imageSmoothingEnabled = cell * frame.ratio < 1;
     pen.drawImage(canvas, left, 0, canvas.width * step * cell, frame.height);
     const spans = scene.within(frame.range);
+    const inView2 = scene.features(spans).map(({ id }) => id);
     if (state.overlay !== "plain" && cell > 0.45) {
-      const shapes = spans.flatMap(({ index }) => scene.shapes(index));
+      const shapes = inView2.flatMap((id) => scene.shape(id) ?? []);
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
-    for (const span of spans) {
+    for (const span of scene.snapshot && !scene.bySounds ? spans : []) {
       const [from, to] = frame.extent(scene.times(span));
       if (!scene.results.has(span.index)) {
         pen.fillStyle = css(NIGHT, 0.4);
@@ -1451,14 +1877,17 @@ function spectrogram(picture) {
       pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
       if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
     }
-    const inView2 = scene.features(spans).map(({ id }) => id);
-    const selected = inView2.filter((id) => includes(state.selected, id));
-    highlight(pen, frame, scene, selected, cell > 0.45 ? 1.5 : 1);
-    for (const id of state.overlay === "features" ? inView2 : []) {
+    const near = (id) => scene.spans(id).some((span) => spans.includes(span));
+    highlight(pen, frame, scene, state.selected.filter(near), cell > 0.45 ? 1.5 : 1);
+    const named = [scene.snapshot?.supporting ?? [], scene.snapshot?.opposing ?? []].flat(1);
+    const stands = (id) => includes(named, id) || scene.feature(id)?.sound?.kind !== "background";
+    const some = scene.bySounds && state.overlay === "influence" ? inView2.filter(stands) : [];
+    for (const id of state.overlay === "features" ? inView2 : some) {
       const shape = scene.shape(id);
-      if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
+      const narrow = !shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7;
+      if (!shape || narrow && !scene.bySounds) continue;
       const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
-      badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
+      badge(pen, String(numberOf(id)), frame.x(scene.time(shape.anchor[0])), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
       badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);
@@ -1506,17 +1935,23 @@ function hoverCard(store, surface) {
     const y = `calc(${Math.round(share * frame.height)}px - ${Math.round(share * 100)}%)`;
     element.style.transform = `translate(${Math.round(Math.max(x, 0))}px, ${y})`;
   };
-  store.watch(["hover", "scene", "score"], ({ hover, scene, score }) => {
-    const [feature, patch] = hover ? [scene?.feature(hover), scene?.results.get(hover[0])] : [];
+  store.watch(["hover", "scene", "score", "stale"], ({ hover, scene, score, stale }) => {
+    const feature = hover && !stale && scene?.feature(hover);
     element.hidden = !feature;
-    if (!hover || !scene || !feature || !patch) return;
-    const value = feature.tint[score];
+    if (!feature || !scene?.snapshot) return;
+    const { snapshot } = scene;
+    const about = feature.sound?.kind ?? scene.results.get(patchOf(feature.id) ?? -1)?.flags ?? [];
     fill(
       element,
-      h("strong", {}, swatch(value), `${verdict(value)} ${scene.snapshot?.label}`),
-      h("div.faint", {}, [featureName(hover), ...patch.flags].join(" \xB7 ")),
-      scoreList(patch.p_original, feature, patch),
-      h("div.faint", {}, place(bounds(scene, hover)))
+      h(
+        "strong",
+        {},
+        swatch(feature.tint[score]),
+        `${verdict(snapshot, feature)} ${target(snapshot)}`
+      ),
+      h("div.faint", {}, [featureName(feature.id), about].flat().join(" \xB7 ")),
+      scoreList(feature),
+      h("div.faint", {}, place(feature.box))
     );
     move();
   });
@@ -1534,103 +1969,97 @@ function plot(context) {
   const keys = [...PICTURE_KEYS, ...SELECTION];
   const picture = new Picture();
   store.watch(keys, () => picture.forget());
-  const painter = spectrogram(picture);
+  const painter = overlaid(picture);
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
     const { request = 0, finished = false } = scene.snapshot ?? {};
     base.canvas.dataset.painted = `${request}:${scene.results.size}:${finished}`;
   });
-  const top = new Surface(store, "marks", ["hover", "box", "draft", "playhead"], marks);
-  const card = hoverCard(store, top);
+  const top2 = new Surface(store, "marks", ["hover", "box", "draft", "playhead"], marks);
+  const card = hoverCard(store, top2);
   const label = "Spectrogram. Arrow keys move between features, Enter selects, Space plays.";
   const area = h(
     "div.plot",
     { tabindex: 0, role: "application", "aria-label": label },
     base.canvas,
-    top.canvas,
+    top2.canvas,
     card.element
   );
-  followPointer(context, area, top, card.pointAt);
-  followKeys(context, area);
+  followPointer(context, area, top2, card.pointAt);
+  area.addEventListener("blur", () => store.update({ hover: null }));
   const ruler = new Surface(store, "ruler", [], timeAxis(0));
   ruler.canvas.title = "Click or drag to seek";
   ruler.onScrub((time2) => listener.seek(time2));
-  const strip = new Surface(store, "probabilities", SELECTION, probabilities);
-  strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
+  const strip = new Surface(store, "probabilities", [...SELECTION, "effect"], probabilities);
+  store.watch(["scene"], ({ scene }) => {
+    strip.canvas.title = scene?.bySounds ? "The class's score over time; dashed, without the selection" : "The class's probability in each patch. Click to select the whole patch.";
+  });
   strip.canvas.addEventListener("click", (event) => {
-    const span = store.state.scene?.spanAt(strip.locate(event).time);
-    if (span) selector.patch(span.index, adds(event));
+    const [{ scene }, { time: time2 }] = [store.state, strip.locate(event)];
+    const span = scene?.spanAt(time2);
+    if (scene?.bySounds) listener.seek(time2);
+    else if (span) selector.patch(span.index, adds(event));
   });
   const element = h("div.timeline", {}, area, ruler.canvas, strip.canvas);
-  followWheel(store, element, top);
+  followWheel(store, element, top2);
   return element;
-}
-function canvasBars({ store, selector }) {
-  const surface = new Surface(store, "canvas-bars", ["score", "selected", "hover"], bars);
-  const under = (event) => {
-    const { x } = surface.locate(event);
-    const slots = store.state.scene ? barSlots(surface.frame, store.state.scene) : [];
-    return slots.find((slot) => slot.x <= x && x < slot.x + slot.width)?.id ?? null;
-  };
-  const { canvas } = surface;
-  canvas.addEventListener("pointermove", (event) => store.update({ hover: under(event) }));
-  canvas.addEventListener("pointerleave", () => store.update({ hover: null }));
-  canvas.addEventListener("click", (event) => {
-    const id = under(event);
-    selector.choose(id ? [id] : [], adds(event));
-  });
-  followWheel(store, canvas, surface);
-  return canvas;
 }
 
 // src/parts/readout.ts
 function line(name, ...rest) {
   return h("div.line", {}, h("strong", {}, name), " ", ...rest);
 }
+function nameOf({ selected, box, top: top2 }) {
+  if (box) return `Box ${place(box)}`;
+  if (top2) return `Top ${percent(top2)} of cells`;
+  if (selected.length === 1) return featureName(selected[0]);
+  const sounds2 = selected.every((id) => typeof id === "number");
+  return sounds2 ? `Sounds ${selected.join(", ")} together` : `${selected.length} features together`;
+}
 function lines(state) {
-  const { scene, selected, box, top, catalog } = state;
-  if (!scene || !hasSelection(state)) {
-    const more = catalog.has_model ? " Drag a box to score any region." : "";
-    return [h("div.line.faint", {}, `Click a feature to hear it. Shift-click adds more.${more}`)];
+  const { scene, selected, top: top2, catalog } = state;
+  if (!scene?.snapshot) return [];
+  if (!hasSelection(state)) {
+    const more2 = catalog.has_model ? " Drag a box to score any region." : "";
+    const what = scene.bySounds ? "sound" : "feature";
+    return [h("div.line.faint", {}, `Click a ${what} to hear it. Shift-click adds more.${more2}`)];
   }
-  if (!box && selected.length === 1) {
-    const [id] = selected;
-    const [feature, patch] = [scene.feature(id), scene.results.get(id[0])];
-    if (!feature || !patch) return [line(featureName(id))];
-    const where = h("span.faint", {}, place(bounds(scene, id)));
-    return [line(featureName(id), scoreList(patch.p_original, feature, patch), where)];
-  }
-  const several = top ? `Top ${percent(top)} of cells` : `${selected.length} features together`;
-  const name = box ? `Box ${place(box)}` : several;
+  const name = nameOf(state);
+  const feature = selected.length === 1 && scene.feature(selected[0]);
+  if (feature)
+    return [line(name, scoreList(feature), h("span.faint.name", {}, place(feature.box)))];
   const effect = currentEffect(state);
-  if (!effect?.mean) {
+  if (!effect?.joint) {
     const why = catalog.has_model ? "Asking the model\u2026" : "A joint score needs the model.";
     return [line(name, h("span.faint", {}, effect?.message || why))];
   }
-  const scored = effect.patches.map((patch) => ({
-    title: `in patch ${patch.index}`,
-    list: scoreList(patch.p_original, patch, scene.results.get(patch.index))
-  }));
-  const kept = effect.p_kept === null ? "" : `Kept alone: p ${probability(effect.p_kept)}`;
-  if (scored.length === 1) return [line(`${name} ${scored[0].title}`, scored[0].list, kept)];
-  const mean = scoreList(effect.mean.p_original, effect.mean);
-  const first = line(`${name}, mean of ${scored.length} patches`, mean, kept);
-  if (top) return [first];
+  const { joint, p_kept, patches } = effect;
+  const where = patches.length === 1 ? ` in patch ${patches[0].index}` : "";
+  const kept = p_kept !== null && `Kept alone: p ${probability(p_kept)}`;
+  const each = patches.map((patch) => line(`Patch ${patch.index}`, scoreList(patch)));
   return [
-    first,
-    ...scored.map(({ title, list }) => h("div.line", {}, h("span.faint", {}, title), " ", list))
+    line(`${name}${where}`, scoreList(joint), kept),
+    patches.length > 1 && !top2 && h("details.by-patch", {}, h("summary", {}, `Mean of ${patches.length} patches`), ...each)
   ];
 }
 function readout({ store }) {
-  const element = h("div.readout", { role: "status", "aria-label": "Selection", tabindex: 0 });
+  const element = h("div.readout", { role: "status", "aria-label": "Selection" });
   store.watch(["scene", ...SELECTION, "effect"], (state) => fill(element, ...lines(state)));
   return element;
 }
 
 // src/parts/class-picker.ts
 var MOST_LISTED = 100;
-function chosenLabel({ coi, catalog, snapshot }) {
-  return (typeof coi === "number" ? catalog.labels[coi] : coi) ?? snapshot?.label ?? "";
+var AUTOMATIC = "Top class of each clip";
+function labelOf({ catalog }, given) {
+  return typeof given === "number" ? catalog.labels[given] : given;
+}
+function chosenLabel(state) {
+  return labelOf(state, state.coi) ?? state.snapshot?.label ?? "";
+}
+function explainClass(store, coi) {
+  const clash = coi === null || coi === labelOf(store.state, store.state.rather_than);
+  store.set({ coi, ...clash && { rather_than: null } });
 }
 function ranked({ catalog, snapshot }) {
   return catalog.labels.map((label, i) => ({ label, p: snapshot?.probabilities[i] ?? 0 })).sort((a, b) => b.p - a.p);
@@ -1670,45 +2099,48 @@ function classPicker(store) {
     input.value = chosenLabel(store.state);
   };
   const choose = (coi) => {
-    if (coi !== void 0) store.set({ coi });
+    if (coi !== void 0) explainClass(store, coi);
     close();
-    input.select();
   };
   const open = (query) => {
     const text = query.trim().toLowerCase();
     const closeness = (label) => Number(label.toLowerCase() === text) + Number(label.toLowerCase().startsWith(text));
     const found = ranked(store.state).filter(({ label }) => text.split(/\s+/).every((word) => label.toLowerCase().includes(word))).sort((a, b) => closeness(b.label) - closeness(a.label));
     const shown = found.slice(0, MOST_LISTED);
+    const more2 = found.length - shown.length;
+    if (!text && store.state.coi !== null) shown.unshift({ label: null });
     matches = shown.map(({ label }) => label);
-    const options = shown.map(
+    const options2 = shown.map(
       ({ label, p }, i) => h(
         "li",
         { id: `${id}-${i}`, role: "option", click: () => choose(label) },
-        h("span.name", {}, label),
-        h("span.faint", {}, probability(p))
+        h("span.name", {}, label ?? AUTOMATIC),
+        p !== void 0 && store.state.snapshot && h("span.faint", {}, probability(p))
       )
     );
-    const more = found.length - shown.length;
-    const remark = more ? `Type to search ${more} more` : !found.length && "No class matches";
+    const remark = more2 ? `Type to search ${more2} more` : !found.length && "No class matches";
     const last = { id: `${id}-${shown.length}`, role: "option", "aria-disabled": true };
-    fill(list, ...options, remark && h("li.faint", last, remark));
+    fill(list, ...options2, remark && h("li.faint", last, remark));
     list.hidden = false;
     input.setAttribute("aria-expanded", "true");
     activate(text ? 0 : matches.indexOf(chosenLabel(store.state)));
   };
-  input.addEventListener("click", () => {
+  const begin = () => {
     if (!list.hidden) return;
-    input.select();
+    input.value = "";
     open("");
-  });
+  };
+  input.addEventListener("click", begin);
+  input.addEventListener("beforeinput", begin);
   input.addEventListener("input", () => open(input.value));
   input.addEventListener("blur", close);
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && list.hidden) open("");
+    if (event.key === "Tab" && !list.hidden && input.value) return choose(matches[active]);
+    if (step && list.hidden) begin();
     else if (step) activate(active + step);
     else if (event.key === "Enter" && !list.hidden) choose(matches[active]);
-    else if (event.key === "Escape") close();
+    else if (event.key === "Escape" && !list.hidden) close();
     else return;
     event.preventDefault();
   });
@@ -1725,14 +2157,14 @@ function chooser(store, key) {
   const select = h("select.input", { change: () => store.set({ [key]: select.value }) });
   const choices = () => store.state.catalog[`${key}s`];
   store.watch(["catalog"], ({ catalog }) => {
-    const options = choices().map(
+    const options2 = choices().map(
       ({ name, title, summary, unavailable }) => h(
         "option",
         { value: name, title: unavailable ?? summary, disabled: unavailable !== null },
         unavailable ? `${title}: ${unavailable}` : title
       )
     );
-    fill(select, ...options);
+    fill(select, ...options2);
     select.disabled = !catalog.has_model;
   });
   store.watch(["catalog", key, "snapshot"], (state) => {
@@ -1742,12 +2174,52 @@ function chooser(store, key) {
   });
   return select;
 }
-function settings({ store }) {
+function contrast(store) {
+  const name = h("strong.name");
+  const drop = iconButton(
+    "close",
+    "Explain the class by itself",
+    () => store.set({ rather_than: null })
+  );
+  const element = h("span.contrast", {}, h("span.caption", {}, "rather than"), name, drop);
+  store.watch(["rather_than", "catalog"], (state) => {
+    element.hidden = state.rather_than === null;
+    drop.hidden = !state.catalog.has_model;
+    name.textContent = labelOf(state, state.rather_than) ?? "";
+  });
+  return element;
+}
+function flip({ store, channel, listener, selector }) {
+  let asked = false;
+  const element = button(
+    "What would change its mind?",
+    () => {
+      asked = true;
+      listener.prepare();
+      selector.clear();
+      channel.tell({ type: "flip" });
+    },
+    "Find the least sound to take out so that another class wins"
+  );
+  element.classList.add("aw-flip");
+  store.watch(["status", "stale", "snapshot"], ({ status: status2, stale, catalog, snapshot }) => {
+    element.hidden = !catalog.has_model || !snapshot?.by_sounds || snapshot.perturbation !== "remove";
+    element.disabled = stale || status2.state !== "ready";
+  });
+  store.watch(["flip", "selected"], ({ flip: found, selected }) => {
+    if (!asked || !found?.selected.length || !same(found.selected, selected)) return;
+    asked = false;
+    listener.playRest();
+  });
+  return element;
+}
+function settings(context) {
+  const { store } = context;
   const most = h("input.slider", {
     type: "range",
     min: 2,
     max: store.state.catalog.most_features,
-    title: "Each patch is cut into 2 up to this many features; the cut with the widest spread is kept",
+    title: "The most sounds, or the most features in a patch",
     input: () => store.set({ max_features: most.valueAsNumber })
   });
   const count = h("span.count", { "aria-hidden": true });
@@ -1759,9 +2231,10 @@ function settings({ store }) {
     "div.settings",
     {},
     field("Class", classPicker(store)),
+    contrast(store),
     field("Method", chooser(store, "method")),
-    field("Perturbation", chooser(store, "perturbation")),
-    field("Max features", most, count)
+    field("Max features", most, count),
+    flip(context)
   );
 }
 
@@ -1773,42 +2246,76 @@ function meter(name, side, share) {
 }
 function topClasses({ store }) {
   const [heading, list] = [h("div.caption"), h("div.classes")];
-  store.watch(["scene"], ({ scene }) => {
-    heading.textContent = scene?.partial ? "Top classes in view" : "Top classes";
-  });
+  const next = h(
+    "div.caption.sounds-caption",
+    {},
+    h("span", {}, "Sounds"),
+    h("span", {}, "share of the score")
+  );
   const differs = novelty();
-  store.watch(["snapshot", "coi", "catalog"], (state) => {
-    const top = state.snapshot ? ranked(state).slice(0, 5) : [];
-    if (!differs([top, chosenLabel(state)])) return;
-    const rows = top.map(
-      ({ label, p }) => h(
-        "button.class",
-        {
-          type: "button",
-          title: label,
-          disabled: !state.catalog.has_model,
-          "data-key": label,
-          "aria-pressed": label === chosenLabel(state),
-          click: () => store.set({ coi: label })
-        },
-        h("span.name", {}, label),
-        h("span.number", {}, probability(p)),
-        meter("meter", "width", p)
-      )
-    );
-    fill(list, ...rows);
-  });
-  return h("div", { role: "group", "aria-label": "Top classes" }, heading, list);
+  store.watch(
+    ["scene", "coi", "rather_than", "catalog", "title", "effect", "mode", ...SELECTION],
+    (state) => {
+      const { scene, catalog } = state;
+      const without = state.mode === "perturbed" ? currentEffect(state)?.probabilities : void 0;
+      const after = (label) => without?.[catalog.labels.indexOf(label)];
+      const [chosen, other] = [chosenLabel(state), labelOf(state, state.rather_than)];
+      const all = state.snapshot ? ranked(state) : [];
+      const top2 = all.slice(0, state.title ? 2 : 5);
+      const winner = without?.length && catalog.labels[without.indexOf(Math.max(...without))];
+      if (winner && !top2.some(({ label }) => label === winner)) {
+        top2.splice(-1, 1, ...all.filter(({ label }) => label === winner));
+      }
+      const what = switchedOff(state).length && scene?.bySounds ? " with sounds off" : " when perturbed";
+      heading.textContent = `Top classes${winner ? what : scene?.partial ? " in view" : ""}`;
+      if (!differs([top2, chosen, other, without])) return;
+      const rows = top2.map(({ label, p }) => {
+        const now = after(label);
+        const oppose = () => store.set({ coi: state.coi ?? chosen, rather_than: label === other ? null : label });
+        const shared = { type: "button", disabled: !catalog.has_model };
+        const explain = h(
+          "button.class",
+          {
+            ...shared,
+            title: label,
+            "data-key": label,
+            "aria-pressed": label === chosen,
+            click: ({ shiftKey }) => shiftKey && label !== chosen ? oppose() : explainClass(store, label)
+          },
+          h("span.name", {}, label),
+          h("span.number", {}, now === void 0 ? probability(p) : change(p, now)),
+          meter("meter", "width", now ?? p)
+        );
+        const question = `Why ${chosen} rather than ${label}?`;
+        const versus = {
+          ...shared,
+          title: question,
+          "aria-label": question,
+          "aria-pressed": label === other,
+          "data-key": `vs ${label}`,
+          click: oppose
+        };
+        return h(
+          "div.class-row",
+          {},
+          explain,
+          catalog.has_model && label !== chosen && h("button.versus", versus, "vs")
+        );
+      });
+      fill(list, ...rows);
+    }
+  );
+  return h("div.top", { role: "group", "aria-label": "Top classes" }, heading, list, next);
 }
 function focused(state) {
   const { scene, selected } = state;
-  const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
+  const index = patchOf(selected.at(-1) ?? 0) ?? touched(state)[0]?.index;
   const shown = inView(state).flatMap((span) => scene?.results.get(span.index) ?? []);
   return scene?.results.get(index) ?? shown.sort((a, b) => b.p_original - a.p_original)[0];
 }
-function pins({ k, sheet }) {
+function pins({ k, spectrogram }) {
   if (typeof k !== "number") return { ...k };
-  return Object.fromEntries((sheet?.patches ?? []).map(({ index }) => [index, k]));
+  return Object.fromEntries((spectrogram?.patches ?? []).map(({ index }) => [index, k]));
 }
 function pin(store, patch, k) {
   const pinned = pins(store.state);
@@ -1817,7 +2324,7 @@ function pin(store, patch, k) {
   store.set({ k: Object.keys(pinned).length ? pinned : null });
 }
 function spreads({ store }) {
-  const element = h("div", { role: "group", "aria-label": "Spread for each k" });
+  const element = h("div.by-k", { role: "group", "aria-label": "Spread for each k" });
   const differs = novelty();
   let last = -1;
   store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
@@ -1825,7 +2332,7 @@ function spreads({ store }) {
     const patch = stay && state.scene?.results.get(last) || focused(state);
     const pinned = patch !== void 0 && patch.index in pins(state);
     if (!differs([patch?.index, patch?.k, patch?.spreads, pinned])) return;
-    if (!patch) return fill(element);
+    if (!patch?.spreads.length) return fill(element);
     last = patch.index;
     const widest = Math.max(...patch.spreads.map(([, spread2]) => spread2), 1e-9);
     const every = Math.ceil(patch.spreads.length / 11);
@@ -1865,6 +2372,68 @@ function spreads({ store }) {
   return element;
 }
 
+// src/parts/sounds.ts
+function sounds({ store, selector }) {
+  const element = h("div.sounds", { role: "group", "aria-label": "Sounds" });
+  let rows = [];
+  const build = (feature, [low, high]) => {
+    const { id, sound, box } = feature;
+    const share = sound?.share ?? 0;
+    const point = () => store.update({ hover: id });
+    const leave = () => store.update({ hover: null });
+    const on = h("button.switch", {
+      type: "button",
+      role: "switch",
+      title: "Switch it off, and the model answers without it",
+      "aria-label": `${featureName(id)} on`,
+      "data-key": `on ${id}`,
+      click: () => selector.switch(id)
+    });
+    const name = h(
+      "button.sound-name",
+      {
+        type: "button",
+        title: place(box),
+        "aria-label": `${featureName(id)}, ${sound?.kind}`,
+        "data-key": `${id}`,
+        click: (event) => selector.choose([id], adds(event)),
+        pointerenter: point,
+        focus: point,
+        pointerleave: leave,
+        blur: leave
+      },
+      h("strong", {}, `${id}`),
+      h("span.name", {}, sound?.kind),
+      h("span.number", {}, signed(share))
+    );
+    const bar = h("span");
+    bar.style.marginLeft = `${100 * (Math.min(share, 0) - low) / (high - low)}%`;
+    bar.style.width = `${100 * Math.abs(share) / (high - low)}%`;
+    bar.style.background = css(influenceColour(feature.tint.auto));
+    const rank = h(
+      "span.rank",
+      { click: (event) => selector.choose([id], adds(event)) },
+      bar
+    );
+    return { id, on, name, row: h("div.sound", { "data-id": `${id}` }, on, name, rank) };
+  };
+  const differs = novelty();
+  store.watch(["scene", "selected", "mode", "hover"], (state) => {
+    const all = state.scene?.bySounds ? state.scene.features([]) : [];
+    if (differs(all)) {
+      const shares = all.map(({ sound }) => sound?.share ?? 0);
+      rows = all.map((one) => build(one, [Math.min(0, ...shares), Math.max(0.1, ...shares)]));
+      fill(element, ...rows.map(({ row }) => row));
+    }
+    for (const { id, row, on, name } of rows) {
+      on.setAttribute("aria-checked", String(!includes(switchedOff(state), id)));
+      press(name, includes(state.selected, id));
+      row.classList.toggle("aw-hovered", state.hover === id);
+    }
+  });
+  return element;
+}
+
 // src/sound/wav.ts
 function wav({ samples, sr }) {
   const words = (...values) => new Uint32Array(values);
@@ -1876,13 +2445,23 @@ function wav({ samples, sr }) {
 }
 
 // src/parts/export.ts
+function colourKey(pen, right, y) {
+  const end = right - pen.measureText("supports").width - 6;
+  pen.textAlign = "right";
+  pen.fillText("supports", right, y);
+  pen.fillText("opposes", end - 116, y);
+  const ramp2 = pen.createLinearGradient(end - 110, 0, end, 0);
+  for (const [i, colour] of KEY.entries()) ramp2.addColorStop(i / (KEY.length - 1), colour);
+  pen.fillStyle = ramp2;
+  pen.fillRect(end - 110, y - 8, 110, 8);
+}
 function image({ root, store }) {
-  const { theme, sheet, snapshot } = store.state;
+  const { theme, spectrogram, snapshot, overlay } = store.state;
   const find = (name) => root.querySelector(`.aw-${name}`);
   const strips = ["spectrogram", "ruler", "probabilities"].map(find);
   const ratio = devicePixelRatio;
-  const top = Math.round(52 * ratio);
-  const height = strips.reduce((sum, strip) => sum + strip.height, top + 10 * ratio);
+  const top2 = Math.round(52 * ratio);
+  const height = strips.reduce((sum, strip) => sum + strip.height, top2 + 30 * ratio);
   const canvas = new OffscreenCanvas(strips[0].width, height);
   const pen = canvas.getContext("2d");
   pen.fillStyle = theme.paper;
@@ -1890,60 +2469,57 @@ function image({ root, store }) {
   strips.reduce((y, strip) => {
     pen.drawImage(strip, 0, y);
     return y + strip.height;
-  }, top);
-  pen.drawImage(find("marks"), 0, top);
+  }, top2);
   pen.scale(ratio, ratio);
   const room = canvas.width / ratio - LEFT - RIGHT;
-  const title = [sheet?.name, snapshot?.label, snapshot?.method, snapshot?.perturbation];
+  const clip = `${spectrogram?.name}, ${times(...visible(store.state))}`;
+  const title = [
+    clip,
+    snapshot && target(snapshot),
+    snapshot?.method,
+    snapshot?.perturbation
+  ];
   pen.fillStyle = theme.ink;
   pen.font = `600 14px ${theme.font}`;
   pen.fillText(title.join(" \xB7 "), LEFT, 22, room);
   pen.font = `12px ${theme.font}`;
   pen.fillText(snapshot?.sentence ?? "", LEFT, 41, room);
+  if (overlay === "influence") colourKey(pen, LEFT + room, height / ratio - 10);
   return canvas.convertToBlob();
 }
 function exporter(context) {
   const { store, listener, channel } = context;
-  const item = (text, ending, make) => button(text, () => {
-    menu2.open = false;
-    summary.focus();
-    store.attempt(async () => {
-      const { sheet, snapshot } = store.state;
-      const stem = `${sheet?.name.replace(/\.\w+$/, "")}-${snapshot?.label}`;
-      const href = URL.createObjectURL(await make());
-      h("a", { href, download: stem.replace(/[^\p{L}\p{N}-]+/gu, "_") + ending() }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 6e4);
+  const { state } = store;
+  const item = (text, make) => {
+    const element = button(
+      text,
+      () => store.attempt(async () => {
+        const stem = `${state.spectrogram?.name.replace(/\.\w+$/, "")}-${state.snapshot?.label}`;
+        const [file, range, ending] = await make();
+        const seconds = range.map((time2) => Number(time2.toFixed(2))).join("-");
+        download(file, `${stem.replace(/[^\p{L}\p{N}-]+/gu, "_")}-${seconds}s${ending}`);
+      })
+    );
+    store.watch(["stale", "snapshot"], ({ stale, snapshot }) => {
+      element.disabled = stale || !snapshot?.finished;
+      element.title = element.disabled ? "There is no finished explanation yet" : "";
     });
-  });
-  const sound = async () => {
+    return element;
+  };
+  const picture = item("Picture (PNG)", async () => [await image(context), visible(state), ".png"]);
+  const sound = item("What you hear (WAV)", async () => {
     const mixed = listener.render();
     if (!mixed) throw new Error("The sound has not arrived yet. Play it once, then export it.");
-    return wav(mixed);
-  };
-  const page2 = async () => new Blob([await channel.call({ type: "html", id: uniqueId() })], { type: "text/html" });
-  const summary = h("summary.button", {}, "Export");
-  const items = h(
-    "div.options",
-    {},
-    item(
-      "Picture (PNG)",
-      () => ".png",
-      () => image(context)
-    ),
-    item("What you hear (WAV)", () => `-${listener.mode}.wav`, sound),
-    store.state.catalog.has_kernel && item("Interactive page (HTML)", () => ".html", page2)
-  );
-  const menu2 = h("details.menu", {}, summary, items);
-  const dismiss = (event) => {
-    const escaped = event instanceof KeyboardEvent && event.key === "Escape";
-    if (escaped || !event.composedPath().includes(menu2)) menu2.open = false;
-    if (escaped) summary.focus();
-  };
-  menu2.addEventListener("keydown", dismiss);
-  for (const type of ["pointerdown", "focusin"]) {
-    addEventListener(type, dismiss, { capture: true, signal: store.signal });
-  }
-  return menu2;
+    const { first, samples, sr } = mixed;
+    return [wav(mixed), [first / sr, (first + samples.length) / sr], `-${listener.mode}.wav`];
+  });
+  const page2 = item("Interactive page (HTML)", async () => {
+    const { scene } = state;
+    const held = state.catalog.has_model && scene ? scene.times({ columns: [0, scene.frames] }) : null;
+    const file = new Blob([await channel.call({ type: "html" })], { type: "text/html" });
+    return [file, held ?? state.spectrogram?.limits ?? [0, 0], ".html"];
+  });
+  return menu("Export", store, picture, sound, state.catalog.has_kernel && page2);
 }
 
 // src/parts/upload.ts
@@ -1953,16 +2529,19 @@ async function send({ store, channel }, file) {
   const id = uniqueId();
   let offset = 0;
   do {
-    const text = `Sending ${name}: ${percent(size ? offset / size : 1)}`;
+    const text = `Sending ${name}: ${percent(size ? offset / size : 0)}`;
     store.update({ notice: { text, error: false } });
     const chunk = await file.slice(offset, offset + CHUNK_BYTES).arrayBuffer();
-    await channel.call({ type: "chunk", id, name, size, offset }, [chunk]);
+    await channel.call({ type: "chunk", file: id, name, size, offset }, [chunk]);
     offset += CHUNK_BYTES;
   } while (offset < size);
 }
 function sendAll(context, files) {
   return context.store.attempt(async () => {
-    for (const file of files) await send(context, file);
+    const failures = [];
+    for (const file of files)
+      await send(context, file).catch(({ message }) => failures.push(message));
+    if (failures.length) throw new Error(failures.join("\n"));
   });
 }
 function opener(context) {
@@ -1978,13 +2557,16 @@ function opener(context) {
     input.value = "";
   });
   for (const type of ["dragover", "dragleave", "drop"]) {
-    root.addEventListener(type, (event) => {
-      const { catalog, title } = store.state;
-      if (!catalog.has_model || title || !event.dataTransfer?.types.includes("Files")) return;
+    onExplorer(context, type, (event) => {
+      if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       event.stopPropagation();
-      root.classList.toggle("aw-dropping", type === "dragover");
-      if (type === "drop") sendAll(context, [...event.dataTransfer.files]);
+      const { catalog, title } = store.state;
+      const refusal = title ? "Panes show one clip together. To change it, call load() on the Comparison." : !catalog.has_model && "There is no model here to explain another clip.";
+      root.classList.toggle("aw-dropping", type === "dragover" && !refusal);
+      if (type !== "drop") return;
+      if (refusal) store.update({ notice: { text: refusal, error: true } });
+      else sendAll(context, [...event.dataTransfer.files]);
     });
   }
   return [button("Open", () => input.click(), "Open audio files, or drop them here"), input];
@@ -1997,8 +2579,15 @@ async function microphone() {
   try {
     return await navigator.mediaDevices.getUserMedia({ audio });
   } catch (error) {
+    const { name } = error;
+    if (name === "NotFoundError") throw new Error("No microphone was found.");
+    if (window !== top || !navigator.mediaDevices || !location.protocol.startsWith("http")) {
+      throw new Error(
+        "This host gives no microphone. Record with another program, then press Open."
+      );
+    }
     throw new Error(
-      `The microphone cannot be used (${error.message}). Allow it for this page, which must be served from localhost or over https.`
+      `The microphone cannot be used (${name}). Allow it in the browser's settings for this site.`
     );
   }
 }
@@ -2029,7 +2618,11 @@ function recorder(context) {
     for (const track of stream.getTracks()) track.stop();
     element.textContent = "Record";
     press(element, false);
-    if (!store.signal.aborted) await send(context, new File([data], `Recording ${++takes}`));
+    if (store.signal.aborted) return;
+    const unsaved = new File([data], `Recording ${++takes}`, { type: data.type });
+    store.update({ unsaved });
+    await send(context, unsaved);
+    store.update({ unsaved: null });
   };
   const element = button("Record", async () => {
     if (stop) return stop();
@@ -2042,9 +2635,85 @@ function recorder(context) {
   return element;
 }
 
+// src/parts/toolbar.ts
+function options(store, key, titles) {
+  const all = Object.entries(titles).map(([value, text]) => h("option", { value }, text));
+  const select = h("select.input", { change: () => store.set({ [key]: select.value }) }, ...all);
+  store.watch([key], (state) => {
+    select.value = state[key];
+  });
+  return select;
+}
+function more({ store }) {
+  const opacity = h("input.slider", {
+    type: "range",
+    min: 0,
+    max: 1,
+    step: 0.05,
+    input: () => store.slide({ opacity: opacity.valueAsNumber })
+  });
+  store.watch(["opacity", "overlay"], (state) => {
+    opacity.value = String(state.opacity);
+    opacity.disabled = state.overlay === "plain";
+  });
+  const score = options(store, "score", { auto: "Auto", npir: "nPIR", log_odds: "Log-odds" });
+  score.title = "Auto follows how much the class's probability moves";
+  const picture = options(store, "picture", {
+    original: "Original",
+    perturbed: "Perturbed",
+    enhanced: "Enhanced"
+  });
+  picture.title = "Perturbed shows what the model was given for the selection";
+  store.watch(["spectrogram"], ({ spectrogram }) => {
+    picture.options[2].hidden = picture.options[2].disabled = !spectrogram?.enhanced;
+  });
+  return menu(
+    "More",
+    store,
+    field("Perturbation", chooser(store, "perturbation")),
+    field("Score", score),
+    field("Input", picture),
+    field("Opacity", opacity)
+  );
+}
+function toolbar({ store }) {
+  const overlay = segments(
+    store,
+    "overlay",
+    "Overlay",
+    [
+      ["influence", "Influence", "Tint the sound by how it bears on the class"],
+      ["features", "Features", "A colour and a number for each feature"],
+      ["plain", "Plain", "The spectrogram alone"]
+    ],
+    (overlay2) => store.set({ overlay: overlay2 })
+  );
+  const zooms = group(
+    "Zoom",
+    iconButton("minus", "Zoom out", () => zoom(store, 2)),
+    iconButton("plus", "Zoom in", () => zoom(store, 0.5)),
+    iconButton("fit", "Zoom to fit", () => zoom(store, Infinity))
+  );
+  const title = h("span.name.legend");
+  store.watch(["snapshot", "score"], ({ snapshot, score }) => {
+    const name = { auto: "", npir: "nPIR", log_odds: "Log-odds drop, squashed" }[score];
+    const mean = snapshot?.finished && !snapshot.by_sounds && `Mean nPIRP ${signed(snapshot.mean_npirp)}`;
+    title.textContent = [name, mean].filter(Boolean).join(" \xB7 ");
+  });
+  const ramp2 = h("span.ramp", { title: "From \u22121 through 0, neutral, to +1" });
+  ramp2.style.backgroundImage = `linear-gradient(90deg, ${KEY})`;
+  return h(
+    "div.toolbar",
+    {},
+    overlay,
+    zooms,
+    title,
+    h("span.scale", {}, "opposes", ramp2, "supports")
+  );
+}
+
 // src/parts/source.ts
-function source(context) {
-  const { root, store } = context;
+function source({ store }) {
   const step = (by) => {
     const { length } = store.state.catalog.clips;
     store.set({ clip: (store.state.clip + by + length) % length });
@@ -2060,276 +2729,129 @@ function source(context) {
     list,
     iconButton("next", "Next clip", () => step(1))
   );
-  const [name, headline, about] = [h("strong.name"), h("span.name.headline"), h("span.about")];
+  const [name, headline, about] = [h("strong.name"), h("span.name.headline"), h("span.name.about")];
   store.watch(["catalog"], ({ catalog: { clips } }) => {
     fill(list, ...clips.map((clip) => h("option", {}, clip)));
     stepper.hidden = clips.length < 2;
   });
-  store.watch(["catalog", "clip", "sheet", "title"], ({ catalog, clip, sheet, title }) => {
-    list.selectedIndex = clip;
-    root.classList.toggle("aw-pane", Boolean(title));
-    name.hidden = !title && catalog.clips.length > 1;
-    name.textContent = name.title = title || catalog.clips[clip];
-    const seconds = sheet?.duration_s ?? 0;
-    const length = sheet && time(seconds, seconds < 1 ? 2 : seconds < 100 ? 1 : 0);
-    const facts = title ? [catalog.clips[clip], catalog.classifier] : [length, catalog.classifier, catalog.description];
-    about.textContent = about.title = facts.filter(Boolean).join(" \xB7 ");
-  });
+  store.watch(
+    ["catalog", "clip", "spectrogram", "title"],
+    ({ catalog, clip, spectrogram, title }) => {
+      list.selectedIndex = clip;
+      name.hidden = !title && catalog.clips.length > 1;
+      name.textContent = name.title = title || catalog.clips[clip];
+      const length = spectrogram && extent(spectrogram);
+      const facts = title ? [catalog.clips[clip], catalog.classifier] : [length, catalog.classifier, catalog.description];
+      about.textContent = about.title = facts.filter(Boolean).join(" \xB7 ");
+    }
+  );
   store.watch(["snapshot", "title"], ({ snapshot, catalog, title }) => {
     headline.hidden = !title || !snapshot;
     if (!snapshot) return;
     const p = probability(snapshot.probabilities[catalog.labels.indexOf(snapshot.label)]);
     const mean = snapshot.finished ? signed(snapshot.mean_npirp) : "\u2026";
-    headline.textContent = `${snapshot.label}: p ${p} \xB7 mean nPIRP ${mean}`;
+    headline.textContent = headline.title = `${snapshot.label}: p ${p} \xB7 mean nPIRP ${mean}`;
   });
-  const inputs = store.state.catalog.has_model ? [...opener(context), recorder(context)] : [];
-  const actions = h("div.actions", {}, h("span.inputs", {}, ...inputs), exporter(context));
-  return h("div.source", {}, name, headline, stepper, about, actions);
+  return h("div.source", {}, name, headline, stepper, about);
+}
+function actions(context) {
+  const inputs = h(
+    "span.inputs",
+    { hidden: !context.store.state.catalog.has_model },
+    ...opener(context),
+    recorder(context)
+  );
+  return h("div.actions", {}, inputs, exporter(context), more(context));
 }
 
 // src/parts/status.ts
 var QUIET_MS = 100;
-function status({ root, store }) {
+var PATIENCE_MS = 800;
+var NO_ANSWER = "Waiting for the kernel. It may be busy with another cell; if it was restarted or stopped, run this cell again.";
+function watchKernel({ store, channel }, tell) {
+  let asking = false;
+  const timer = setInterval(() => {
+    const { state } = store;
+    const unanswered = hasSelection(state) && !currentEffect(state);
+    const sending = state.notice !== null && !state.notice.error;
+    const waits = state.stale || state.status.state === "working" || unanswered || sending;
+    tell(waits && asking);
+    if (!waits || asking || !state.catalog.has_kernel) return;
+    asking = true;
+    channel.call({ type: "ping" }).then(() => {
+      asking = false;
+      tell(false);
+    });
+  }, PATIENCE_MS);
+  store.onClose(() => clearInterval(timer));
+}
+function status(context) {
+  const { root, store } = context;
   const sentence = h("p.sentence", { role: "status" });
-  const failure = h("p.failure", { role: "alert" });
+  const reason = h("span", { role: "alert" });
+  const dismiss = iconButton("close", "Dismiss", () => store.update({ notice: null }));
+  const failure = h("p.failure", {}, reason, dismiss);
+  const keep = button("Download the recording", () => {
+    const { unsaved } = store.state;
+    const ending = /\/(\w+)/.exec(unsaved?.type ?? "")?.[1] ?? "webm";
+    if (unsaved) download(unsaved, `${unsaved.name}.${ending}`);
+  });
   const bar = h("span");
   const progress = h("div.progress", { role: "progressbar", "aria-label": "Explaining" }, bar);
+  let silent = false;
   const show2 = () => {
-    const { status: status2, snapshot, notice } = store.state;
-    root.dataset.state = status2.state;
+    const { status: status2, snapshot, notice, stale, unsaved, flip: flip2, selected } = store.state;
+    const working = status2.state === "working" || stale && status2.state === "ready";
+    root.dataset.state = working ? "working" : status2.state;
     root.dataset.request = String(status2.request);
-    root.classList.toggle("aw-stale", snapshot?.request !== status2.request);
-    const working = status2.state === "working";
-    const busy = notice && !notice.error ? notice.text : working && status2.message;
+    const doing = notice && !notice.error ? notice.text : working && (status2.message || "Explaining\u2026");
+    const busy = silent ? NO_ANSWER : doing;
     const error = notice?.error ? notice.text : status2.state === "error" && status2.message;
-    const current = snapshot?.request === status2.request && snapshot.sentence;
-    sentence.textContent = busy || current || "";
+    const flipped = flip2?.request === status2.request && same(flip2.selected, selected) && flip2.message;
+    sentence.textContent = sentence.title = busy || !stale && (flipped || snapshot?.sentence) || "";
     sentence.classList.toggle("aw-faint", Boolean(busy));
     sentence.hidden = !sentence.textContent && Boolean(error);
-    failure.textContent = error || "";
+    reason.textContent = error || "";
     failure.hidden = !error;
+    dismiss.hidden = !notice?.error;
+    keep.hidden = !unsaved || !silent && doing === notice?.text;
     progress.ariaValueNow = String(Math.round(100 * status2.progress));
-    bar.style.width = `${Math.max(3, 100 * status2.progress)}%`;
+    bar.style.width = `${Math.max(3, status2.state === "working" ? 100 * status2.progress : 0)}%`;
   };
   let timer = 0;
-  store.watch(["status", "snapshot", "notice"], ({ status: status2 }) => {
-    const begins = root.dataset.state === "ready" && status2.state === "working" && !status2.progress;
-    clearTimeout(timer);
-    if (begins) timer = window.setTimeout(show2, QUIET_MS);
-    else show2();
+  store.watch(
+    ["status", "snapshot", "notice", "stale", "unsaved", "flip", "selected"],
+    ({ status: status2, snapshot, stale }) => {
+      root.classList.toggle("aw-stale", stale && snapshot !== null);
+      const begins = root.dataset.state === "ready" && stale && status2.state !== "error";
+      clearTimeout(timer);
+      if (begins) timer = window.setTimeout(show2, QUIET_MS);
+      else show2();
+    }
+  );
+  let { request } = store.state.status;
+  let shown = store.state.clip;
+  store.watch(["status"], ({ status: status2, notice, clip }) => {
+    if (status2.request === request) return;
+    if (clip === shown && notice?.error) store.update({ notice: null });
+    [request, shown] = [status2.request, clip];
   });
-  let request = store.state.status.request;
-  store.watch(["status"], ({ status: status2, notice }) => {
-    if (status2.request !== request && notice?.error) store.update({ notice: null });
-    request = status2.request;
+  watchKernel(context, (now) => {
+    if (now === silent) return;
+    silent = now;
+    show2();
   });
-  return h("div.status", {}, progress, failure, sentence);
+  return h("div.status", {}, progress, failure, sentence, keep);
 }
 function notes({ store }) {
-  const element = h("div.notes");
-  store.watch(
-    ["snapshot"],
-    ({ snapshot }) => fill(element, ...(snapshot?.notes ?? []).map((note) => h("p.flag", {}, note)))
-  );
+  const summary = h("summary");
+  const element = h("details.notes", {}, summary);
+  store.watch(["snapshot"], ({ snapshot }) => {
+    const all = snapshot?.notes ?? [];
+    element.hidden = !all.length;
+    fill(summary, ...all.map((note) => h("span", {}, `${note} `)));
+  });
   return element;
-}
-
-// src/parts/table.ts
-var column = (name, key, text = (row) => signed(key(row))) => ({
-  name,
-  key,
-  text
-});
-var COLUMNS = [
-  column(
-    "Patch",
-    ({ id }) => id[0],
-    ({ id }) => String(id[0])
-  ),
-  column(
-    "Feature",
-    ({ id }) => id[1],
-    ({ id }) => String(id[1])
-  ),
-  column("nPIR", ({ scores }) => scores.npir),
-  column("nPIRP", ({ scores }) => scores.npirp),
-  column(
-    "p",
-    ({ scores }) => scores.p_perturbed,
-    (row) => change(row.patch.p_original, row.scores.p_perturbed)
-  ),
-  column("Log-odds drop", ({ scores }) => scores.log_odds_drop),
-  column(
-    "Time",
-    ({ box }) => box[0],
-    ({ box }) => times(box[0], box[1])
-  ),
-  column(
-    "Frequency",
-    ({ box }) => box[2],
-    ({ box }) => frequencies(box[2], box[3])
-  ),
-  column(
-    "Area",
-    ({ area }) => area,
-    ({ area }) => percent(area)
-  )
-];
-function table({ store, selector }) {
-  let [sorted, descending] = [COLUMNS[2], true];
-  let shown = [];
-  const [head, body] = [h("tr"), h("tbody")];
-  const grid = h(
-    "table",
-    { role: "grid", "aria-label": "Features", "aria-multiselectable": true },
-    h("thead", {}, head),
-    body
-  );
-  const element = h(
-    "details.fold",
-    { toggle: () => build() },
-    h("summary", {}, "Feature table"),
-    h("div.table", {}, grid)
-  );
-  const header = (one) => {
-    const click = () => {
-      [sorted, descending] = [one, one === sorted ? !descending : one.name in MEANINGS];
-      build();
-    };
-    const title = MEANINGS[one.name] ?? false;
-    const order = one !== sorted ? "none" : descending ? "descending" : "ascending";
-    const sorter = h("button", { type: "button", click, title, "data-key": one.name }, one.name);
-    return h("th", { scope: "col", "aria-sort": order }, sorter);
-  };
-  const line2 = (row, i) => {
-    const cells = COLUMNS.map(({ text }) => h("td", {}, text(row)));
-    cells[2].prepend(swatch(row.scores.npir));
-    const point = () => store.update({ hover: row.id });
-    const leave = () => store.update({ hover: null });
-    const keydown = (event) => {
-      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (step) shown[i + step]?.[1].focus();
-      else if (event.key === "Enter" || event.key === " ") selector.choose([row.id], adds(event));
-      else return;
-      event.preventDefault();
-    };
-    const click = (event) => selector.choose([row.id], adds(event));
-    const events = {
-      click,
-      keydown,
-      pointerenter: point,
-      focus: point,
-      pointerleave: leave,
-      blur: leave
-    };
-    return h("tr", { tabindex: i ? -1 : 0, "data-key": String(row.id), ...events }, ...cells);
-  };
-  const mark = () => {
-    for (const [id, tr] of shown) tr.ariaSelected = String(includes(store.state.selected, id));
-  };
-  const build = () => {
-    const { scene } = store.state;
-    if (!element.open || !scene) return;
-    const rows = scene.features(inView(store.state)).map((row) => ({
-      ...row,
-      box: bounds(scene, row.id),
-      area: scene.shape(row.id)?.area ?? 0
-    })).sort((a, b) => (sorted.key(a) - sorted.key(b)) * (descending ? -1 : 1));
-    shown = rows.map((row, i) => [row.id, line2(row, i)]);
-    fill(head, ...COLUMNS.map(header));
-    fill(body, ...shown.map(([, tr]) => tr));
-    mark();
-  };
-  let timer = 0;
-  store.watch(["scene"], build);
-  store.watch(VIEW, () => {
-    clearTimeout(timer);
-    timer = window.setTimeout(build, 150);
-  });
-  store.watch(["selected"], mark);
-  return element;
-}
-
-// src/parts/toolbar.ts
-function menu(store, key, titles) {
-  const options = Object.entries(titles).map(
-    ([value, text]) => h("option", { value }, text)
-  );
-  const select = h(
-    "select.input",
-    { change: () => store.set({ [key]: select.value }) },
-    ...options
-  );
-  store.watch([key], (state) => {
-    select.value = state[key];
-  });
-  return select;
-}
-function toolbar({ store }) {
-  const overlay = segments(
-    store,
-    "overlay",
-    "Overlay",
-    [
-      ["influence", "Influence", "Tint each feature by how it bears on the class"],
-      ["features", "Features", "A colour and a number for each feature"],
-      ["plain", "Plain", "The spectrogram alone"]
-    ],
-    (overlay2) => store.set({ overlay: overlay2 })
-  );
-  const opacity = h("input.slider", {
-    type: "range",
-    min: 0,
-    max: 1,
-    step: 0.05,
-    input: () => store.slide({ opacity: opacity.valueAsNumber })
-  });
-  store.watch(["opacity", "overlay"], (state) => {
-    opacity.value = String(state.opacity);
-    opacity.disabled = state.overlay === "plain";
-  });
-  const score = menu(store, "score", { auto: "Auto", npir: "nPIR", log_odds: "Log-odds" });
-  score.title = "Auto shows nPIR, and log-odds in patches where the model is saturated";
-  const picture = menu(store, "picture", {
-    original: "Original",
-    perturbed: "Perturbed",
-    enhanced: "Enhanced"
-  });
-  picture.title = "Perturbed shows what the model was given for the selection";
-  store.watch(["sheet"], ({ sheet }) => {
-    picture.options[2].hidden = picture.options[2].disabled = !sheet?.enhanced;
-  });
-  return h(
-    "div.toolbar",
-    {},
-    overlay,
-    field("Opacity", opacity),
-    field("Score", score),
-    field("Input", picture),
-    group(
-      "Zoom",
-      iconButton("minus", "Zoom out", () => zoom(store, 2)),
-      iconButton("plus", "Zoom in", () => zoom(store, 0.5)),
-      iconButton("fit", "Zoom to fit", () => zoom(store, Infinity))
-    )
-  );
-}
-function legend({ store }) {
-  const title = h("span.name");
-  store.watch(["snapshot", "score"], ({ snapshot, score }) => {
-    const mixed = score === "auto" && snapshot?.patches.some(({ flags }) => flags.includes("saturated"));
-    const name = score === "log_odds" ? "Log-odds drop, squashed," : "nPIR";
-    const mean = snapshot?.finished ? snapshot.mean_npirp : null;
-    fill(
-      title,
-      `${name} per feature${mixed ? " (log-odds where saturated)" : ""}`,
-      mean !== null && ` \xB7 mean nPIRP ${signed(mean)}`
-    );
-  });
-  const ramp2 = h("span.ramp", { title: "From \u22121 through 0, neutral, to +1" }, "neutral");
-  const stops = [-1, -0.4, 0, 0, 0.4, 1].map((value) => css(influenceColour(value)));
-  ramp2.style.backgroundImage = `linear-gradient(90deg, ${stops})`;
-  return h("div.legend", {}, title, h("span.scale", {}, "opposes", ramp2, "supports"));
 }
 
 // src/parts/transport.ts
@@ -2338,7 +2860,8 @@ var MODES = [
   ["only", "Only selection", "The selection alone (2)"],
   ["perturbed", "Perturbed", "The sound with the selection perturbed, as it was scored (3)"]
 ];
-function transport({ store, listener, channel }) {
+var SPEEDS = [2, 1, 0.5, 0.25, 0.1, 0.05];
+function transport({ store, listener }) {
   const toggle = iconButton("play", "Play", () => listener.toggle());
   toggle.classList.add("aw-play");
   const clock = h("span.clock");
@@ -2346,8 +2869,8 @@ function transport({ store, listener, channel }) {
     fill(toggle, icon(playback === "stopped" ? "play" : "pause"));
     toggle.title = toggle.ariaLabel = playback === "stopped" ? "Play" : "Pause";
   });
-  store.watch(["playhead", "playback", "sheet"], ({ playhead, playback, sheet }) => {
-    const text = playback === "waiting" ? "loading" : time(playhead ?? sheet?.start_s ?? 0, 1);
+  store.watch(["playhead", "playback", "spectrogram"], ({ playhead, playback, spectrogram }) => {
+    const text = playback === "waiting" ? "loading" : time(playhead ?? spectrogram?.start_s ?? 0, 1);
     if (clock.textContent !== text) clock.textContent = text;
   });
   const modes = MODES.map(([mode, text, title]) => button(text, () => listener.play(mode), title));
@@ -2357,6 +2880,23 @@ function transport({ store, listener, channel }) {
       modes[i].disabled = mode !== "original" && !hasSelection(state);
     }
   });
+  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
+  store.watch(["loop"], (state) => press(loop, state.loop));
+  const speed = h(
+    "select.input.speed",
+    {
+      "aria-label": "Speed",
+      title: "Speed. Slower is also lower, which brings ultrasound within hearing.",
+      change: () => store.update({ speed: Number(speed.value) })
+    },
+    ...SPEEDS.map((value) => h("option", { value }, `${value}\xD7`))
+  );
+  store.watch(["speed", "audio"], () => {
+    speed.value = String(listener.speed);
+  });
+  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), loop, speed);
+}
+function playOptions({ store, listener, channel }) {
   const scope = segments(
     store,
     "scope",
@@ -2367,8 +2907,7 @@ function transport({ store, listener, channel }) {
     ],
     (scope2) => store.update({ scope: scope2 })
   );
-  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
-  store.watch(["loop"], (state) => press(loop, state.loop));
+  scope.classList.add("aw-scope");
   const boost = button(
     "Boost",
     () => store.update({ boost: !store.state.boost }),
@@ -2384,15 +2923,15 @@ function transport({ store, listener, channel }) {
     }, 30);
     press(boost, store.state.boost);
   };
-  store.watch(["boost", ...SELECTION, "effect", "scene", "sound"], showBoost);
+  store.watch(["boost", ...SELECTION, "effect", "scene", "audio"], showBoost);
   channel.addEventListener("part", showBoost, store);
-  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
+  return h("div.play-options", {}, scope, boost);
 }
 function quickSelect({ store, selector }) {
-  const leaning = (text, sign) => {
-    const element = button(text, () => selector.choose(selector.leaning(sign)));
-    store.watch(["scene", "score", ...VIEW], () => {
-      element.disabled = !selector.leaning(sign).length;
+  const leaning = (text, side) => {
+    const element = button(text, () => selector.choose(selector.leaning(side)));
+    store.watch(["scene", ...VIEW], () => {
+      element.disabled = !selector.leaning(side).length;
     });
     return element;
   };
@@ -2400,7 +2939,12 @@ function quickSelect({ store, selector }) {
   store.watch(SELECTION, (state) => {
     clear.disabled = !hasSelection(state);
   });
-  return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);
+  return group(
+    "Select",
+    leaning("All supporting", "supporting"),
+    leaning("All opposing", "opposing"),
+    clear
+  );
 }
 
 // src/peers.ts
@@ -2470,10 +3014,19 @@ function limit(samples, sr, ceiling) {
 }
 
 // src/sound/mix.ts
+var MARGIN_S = 0.05;
 function add(into, first, samples, gain) {
   const offset = first - into.first;
   const stop = Math.min(samples.length, into.samples.length - offset);
   for (let i = Math.max(0, -offset); i < stop; i++) into.samples[i + offset] += gain * samples[i];
+}
+function trimmed({ sr, first, samples }) {
+  const floor = 1e-4 * samples.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
+  const heard = (value) => Math.abs(value) >= floor;
+  const margin = Math.round(MARGIN_S * sr);
+  const start = Math.max(samples.findIndex(heard) - margin, 0);
+  const stop = samples.findLastIndex(heard) + margin;
+  return { sr, first: first + start, samples: samples.subarray(start, stop) };
 }
 function mix(original, rows, mode, [first, stop]) {
   const mixed = { sr: original.sr, first, samples: new Float32Array(stop - first) };
@@ -2486,10 +3039,38 @@ function mix(original, rows, mode, [first, stop]) {
   return mixed;
 }
 
+// src/sound/resample.ts
+var LOBES = 16;
+function resample(samples, factor) {
+  if (factor === 1) return samples;
+  const cutoff = Math.min(factor, 1);
+  const reach = LOBES / cutoff;
+  const sinc = (x) => x ? Math.sin(Math.PI * x) / (Math.PI * x) : 1;
+  const step = Math.min(1 / factor, 1);
+  const kernel = Float32Array.from(
+    { length: reach / step + 1 },
+    (_, i) => cutoff * sinc(i * step * cutoff) * sinc(i * step / reach)
+  );
+  return new Float32Array(Math.floor(samples.length * factor)).map((_, i) => {
+    const at = i / factor;
+    const last = Math.min(at + reach, samples.length - 1);
+    let sum = 0;
+    for (let j = Math.max(Math.ceil(at - reach), 0); j <= last; j++) {
+      sum += samples[j] * kernel[Math.abs(j - at) / step];
+    }
+    return sum;
+  });
+}
+
 // src/sound/player.ts
 var EDGE_FADE_S = 4e-3;
 var CROSSFADE_S = 0.012;
 var LEAD_S = 0.025;
+var [LOWEST_RATE, HIGHEST_RATE] = [8e3, 96e3];
+function oversampling(rate) {
+  const doublings = (to) => Math.log2(to / rate);
+  return 2 ** clamp(0, Math.ceil(doublings(LOWEST_RATE)), Math.floor(doublings(HIGHEST_RATE)));
+}
 var Player = class {
   constructor(onEnded) {
     this.onEnded = onEnded;
@@ -2497,8 +3078,9 @@ var Player = class {
   onEnded;
   context = null;
   voice = null;
-  /** Call inside a gesture. At any rate but the clip's, the browser's resampling adds false highs. */
-  prepare(sr) {
+  /** Call inside a gesture. At any rate but the sound's, the browser's resampling adds false highs. */
+  prepare(rate) {
+    const sr = Math.round(rate * oversampling(rate));
     if (this.context?.sampleRate !== sr) this.close();
     this.context ??= new AudioContext({ sampleRate: sr, latencyHint: "interactive" });
     if (this.context.state === "suspended") this.context.resume().catch(() => {
@@ -2506,10 +3088,14 @@ var Player = class {
     return this.context;
   }
   /** Play from the time `from`, or carry on from where the present sound has got to. */
-  play({ samples, first, sr }, from, loop) {
-    const context = this.prepare(sr);
-    const [start, duration] = [first / sr, samples.length / sr];
-    const lead = this.voice || from !== "continue" && from > start ? LEAD_S : 0;
+  play(sound, from, loop, speed) {
+    const position = from === "continue" ? this.timeAt((this.context?.currentTime ?? 0) + LEAD_S) : from;
+    const before = this.context;
+    const context = this.prepare(sound.sr * speed);
+    const sr = context.sampleRate;
+    const samples = resample(sound.samples, oversampling(sound.sr * speed));
+    const [start, duration] = [sound.first / sound.sr, samples.length / sr];
+    const lead = this.voice || (position ?? 0) > start ? LEAD_S : 0;
     const buffer = context.createBuffer(1, samples.length, sr);
     const channel = buffer.getChannelData(0);
     channel.set(samples);
@@ -2519,7 +3105,8 @@ var Player = class {
       channel[channel.length - 1 - i] *= i / fade;
     }
     const begins = Math.ceil((context.currentTime + lead) * sr) / sr;
-    const wanted = (from === "continue" ? this.timeAt(begins) ?? start : from) - start;
+    const exact = from === "continue" && context === before ? this.timeAt(begins) : position;
+    const wanted = ((exact ?? start) - start) / speed;
     const offset = wanted > 0 && wanted < duration ? Math.round(wanted * sr) / sr : 0;
     const source2 = new AudioBufferSourceNode(context, { buffer, loop });
     const gain = new GainNode(context, { gain: offset ? 0 : 1 });
@@ -2535,7 +3122,7 @@ var Player = class {
     };
     this.stop(begins);
     source2.start(begins, offset);
-    this.voice = { source: source2, gain, start, duration, origin: begins - offset, begins };
+    this.voice = { source: source2, gain, start, duration, speed, origin: begins - offset, begins };
   }
   stop(when = (this.context?.currentTime ?? 0) + LEAD_S) {
     if (!this.voice) return;
@@ -2547,9 +3134,9 @@ var Player = class {
   }
   timeAt(clock) {
     if (!this.voice) return null;
-    const { source: source2, start, duration, origin, begins } = this.voice;
+    const { source: source2, start, duration, speed, origin, begins } = this.voice;
     const played = Math.max(clock, begins) - origin;
-    return start + (source2.loop ? played % duration : clamp(played, 0, duration));
+    return start + speed * (source2.loop ? played % duration : clamp(played, 0, duration));
   }
   /** What is being heard now. The context's own clock moves in steps, so it is extrapolated. */
   position() {
@@ -2568,23 +3155,28 @@ var Player = class {
 
 // src/sound/listener.ts
 var MOST_BOOST_DB = 48;
+var ULTRASOUND_RATE = 96e3;
 var DWELL_MS = 60;
 var FETCH_AFTER_MS = 500;
 var Listener = class {
   constructor(store, channel) {
     this.store = store;
     this.channel = channel;
-    store.watch(["sound"], ({ sound }) => {
-      const samples = sound && floats(sound.samples);
-      this.original = samples && { ...sound, samples, loudness: loudness(samples, sound.sr) };
+    store.watch(["audio"], ({ audio }) => {
+      const samples = audio && floats(audio.samples);
+      this.original = samples && { ...audio, samples, loudness: loudness(samples, audio.sr) };
+    });
+    const differs = novelty();
+    store.watch(["scene"], ({ scene }) => {
+      if (scene?.snapshot && differs(scene.bySounds)) store.update({ scope: "patch" });
     });
     store.watch(["clip"], () => {
       this.pause();
       store.update({ playhead: null });
     });
-    const refresh = () => store.state.playback !== "stopped" && this.sound("continue");
+    const refresh = () => store.state.playback !== "stopped" && !this.guest && this.sound("continue");
     store.watch(
-      ["mode", "scope", "loop", "boost", ...SELECTION, "effect", "scene", "sound"],
+      ["mode", "scope", "loop", "boost", "speed", ...SELECTION, "effect", "scene", "audio"],
       refresh
     );
     channel.addEventListener("part", refresh, store);
@@ -2604,6 +3196,8 @@ var Listener = class {
   original = null;
   /** Describes what the player has, so that it is only replaced by something different. */
   playing = "";
+  /** Whether that is another version of the clip, which no selection changes. */
+  guest = false;
   frame = 0;
   timer = 0;
   expected = -1;
@@ -2630,36 +3224,57 @@ var Listener = class {
   get mode() {
     return hasSelection(this.store.state) ? this.store.state.mode : "original";
   }
-  keys() {
+  get speed() {
+    return this.store.state.speed ?? ((this.original?.sr ?? 0) > ULTRASOUND_RATE ? 0.1 : 1);
+  }
+  /** The key and the row of each stem of the selection. An empty key is the kernel's to mix. */
+  stems() {
     const { scene, selected } = this.store.state;
-    return selected.map(([patch]) => scene?.results.get(patch)?.part ?? "");
+    if (!scene) return [];
+    const [first, stop] = this.region();
+    const heard = scene.spectrogram.patches.filter(
+      ({ samples }) => samples[1] > first && samples[0] < stop
+    );
+    return selected.flatMap((id) => {
+      const patch = patchOf(id);
+      const patches = patch === null ? heard.map(({ index }) => index) : [patch];
+      return patches.map((index) => [
+        scene.results.get(index)?.part ?? "",
+        numberOf(id) - 1
+      ]);
+    });
+  }
+  keys() {
+    return [...new Set(this.stems().map(([key]) => key))];
   }
   /** The selection's stems, or null while some are still to come. */
   rows() {
-    const { scene, selected, box, top } = this.store.state;
-    const keys = this.keys();
-    if (box || top || keys.includes("")) {
+    const { box, top: top2 } = this.store.state;
+    if (box || top2 || this.keys().includes("")) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
     const rows = [];
-    for (const [i, id] of selected.entries()) {
-      const part = this.channel.part(keys[i]);
+    for (const [key, row] of this.stems()) {
+      const part = this.channel.part(key);
       if (!part) return null;
-      if (scene?.feature(id)) rows.push({ part, row: id[1] - 1 });
+      rows.push({ part, row });
     }
     return rows;
   }
+  /** The samples to play. A sound may lie anywhere, so of a long recording it is the view. */
   region(scope = this.store.state.scope) {
+    const { state } = this.store;
     const { first = 0, samples = [] } = this.original ?? {};
-    const spans = scope === "patch" ? touched(this.store.state) : [];
+    const long = state.overview ? inView(state) : [];
+    const spans = state.scene?.bySounds ? long : scope === "patch" ? touched(state) : [];
     if (!spans.length) return [first, first + samples.length];
     return [spans[0].samples[0], spans[spans.length - 1].samples[1]];
   }
   boostFor(stem) {
     const { peak } = loudness(stem.samples, stem.sr);
-    const target = clamp(this.original?.loudness.peak ?? 0, 0.25, 0.7);
-    return peak ? clamp(Math.floor(20 * Math.log10(target / peak)), 0, MOST_BOOST_DB) : 0;
+    const target2 = clamp(this.original?.loudness.peak ?? 0, 0.25, 0.7);
+    return peak ? clamp(Math.floor(20 * Math.log10(target2 / peak)), 0, MOST_BOOST_DB) : 0;
   }
   /** The decibels that would bring the selection up to the level of the clip. */
   boostDb() {
@@ -2671,8 +3286,11 @@ var Listener = class {
   render() {
     const { original, mode } = this;
     const rows = mode === "original" ? [] : this.rows();
-    if (!original || original.sheet !== this.store.state.sheet?.id || !rows) return null;
-    const mixed = mix(original, rows, mode, this.region());
+    if (!original || original.spectrogram !== this.store.state.spectrogram?.id || !rows)
+      return null;
+    const { scene, scope } = this.store.state;
+    const all = mix(original, rows, mode, this.region());
+    const mixed = scene?.bySounds && scope === "patch" && mode === "only" ? trimmed(all) : all;
     const db = mode === "only" && this.store.state.boost ? this.boostFor(mixed) : 0;
     if (db) mixed.samples = mixed.samples.map((value) => value * 10 ** (db / 20));
     const rms = db ? 0.7 : Math.max(1.5 * original.loudness.rms, 0.02);
@@ -2680,27 +3298,35 @@ var Listener = class {
     return mixed;
   }
   sound(from) {
-    const { selected, box, top, loop, boost, playback, playhead, sheet, snapshot } = this.store.state;
-    const chosen = this.mode !== "original" && [
-      selected,
-      this.keys(),
-      (box || top) && snapshot?.request,
-      box,
-      top
-    ];
-    const wanted = JSON.stringify([sheet?.id, this.region(), this.mode, loop, boost, chosen]);
+    const { selected, box, top: top2, loop, boost, scope, playback, playhead, spectrogram, snapshot } = this.store.state;
+    const { mode, speed } = this;
+    const mixer = (box || top2 || this.keys().includes("")) && snapshot?.id;
+    const chosen = mode !== "original" && [selected, this.keys(), mixer, box, top2, scope];
+    const wanted = JSON.stringify([
+      spectrogram?.id,
+      this.region(),
+      mode,
+      loop,
+      boost,
+      speed,
+      chosen
+    ]);
     if (from === "continue" && playback === "playing" && wanted === this.playing) return;
     const mixed = this.render();
     if (!mixed) {
       this.channel.want(this.keys());
       if (from === "continue" && playback === "playing") return;
       this.player.stop();
+      this.guest = false;
       this.store.update({ playback: "waiting", ...from !== "continue" && { playhead: from } });
       return;
     }
     const resume = from === "continue" && playback !== "playing";
-    this.player.play(mixed, resume ? playhead ?? 0 : from, loop);
-    this.playing = wanted;
+    this.start(mixed, resume ? playhead ?? 0 : from, wanted);
+  }
+  start(sound, from, description) {
+    this.player.play(sound, from, this.store.state.loop, this.speed);
+    [this.playing, this.guest] = [description, !description];
     this.store.update({ playback: "playing" });
     this.follow();
   }
@@ -2713,12 +3339,26 @@ var Listener = class {
   }
   /** Open the audio device, which must happen in a gesture and takes a moment. */
   prepare() {
-    if (this.original) this.player.prepare(this.original.sr);
+    if (this.original) this.player.prepare(this.original.sr * this.speed);
   }
   /** Play what was just chosen: from its start, unless the whole clip is running. */
-  audition() {
-    const { playback, scope } = this.store.state;
-    this.sound(playback === "playing" && scope === "clip" ? "continue" : 0);
+  audition(mode = this.store.state.mode) {
+    const { state } = this.store;
+    const alone = state.scene?.bySounds && mode === "only";
+    this.store.update({ mode, ...alone && { scope: "patch" } });
+    this.sound(state.playback === "playing" && state.scope === "clip" ? "continue" : 0);
+  }
+  /** Play the whole clip with the selection perturbed. */
+  playRest() {
+    const running = this.store.state.playback === "playing" && this.mode !== "only";
+    this.store.update({ mode: "perturbed", scope: "clip" });
+    this.sound(running ? "continue" : 0);
+  }
+  /** Play another version of the range, as it is but for what would clip. */
+  playVersion(samples) {
+    if (!this.original) return;
+    limit(samples, this.original.sr, { peak: 1, rms: 0.7 });
+    this.start({ ...this.original, samples }, 0, "");
   }
   play(mode = this.store.state.mode) {
     if (hasSelection(this.store.state)) this.store.update({ mode });
@@ -2733,12 +3373,13 @@ var Listener = class {
     else this.pause();
   }
   seek(time2) {
-    const { sheet, playback } = this.store.state;
-    if (!sheet || !this.original) return;
-    const playhead = clamp(time2, ...sheet.limits);
+    const { spectrogram, playback } = this.store.state;
+    if (!spectrogram || !this.original) return;
+    const playhead = clamp(time2, ...spectrogram.limits);
     const [first, stop] = this.region();
     const sample = playhead * this.original.sr;
-    this.store.update({ playhead, ...(sample < first || sample > stop) && { scope: "clip" } });
+    const outside = this.store.state.scene?.bySounds || sample < first || sample > stop;
+    this.store.update({ playhead, ...outside && { scope: "clip" } });
     if (playback === "playing") this.sound(playhead);
   }
 };
@@ -2806,6 +3447,7 @@ function mount(el, model, channel) {
   });
   root.style.setProperty("--aw-left", `${LEFT}px`);
   root.style.setProperty("--aw-right", `${RIGHT}px`);
+  root.style.setProperty("--aw-sound-rows", String(shared_default.sound_rows));
   const context = {
     root,
     store,
@@ -2814,20 +3456,29 @@ function mount(el, model, channel) {
     selector: new Selector(store, listener)
   };
   const section = (name, ...parts) => h(`div.${name}`, {}, ...parts.map((part) => part(context)));
-  const head = section("head", source, settings, status);
+  const head = section("head", source, actions, settings, status);
   root.append(
     head,
-    section("stage", toolbar, overview2, plot, legend),
-    canvasBars(context),
-    h("div.listen", {}, section("deck", transport, quickSelect), readout(context)),
-    section("side", topClasses, spreads),
-    section("foot", notes, table, faithfulness, help)
+    section("stage", overview2, plot),
+    featureBars(context),
+    toolbar(context),
+    topClasses(context),
+    sounds(context),
+    spreads(context),
+    section("deck", transport, quickSelect),
+    section("result", readout, playOptions),
+    section("foot", notes, drawers)
   );
+  store.watch(["scene", "title", "method"], ({ scene, title, method }) => {
+    root.classList.toggle("aw-by-sounds", scene?.snapshot ? scene.bySounds : method === "sounds");
+    root.classList.toggle("aw-pane", Boolean(title));
+  });
   el.classList.add("aw-host");
   el.append(root);
   followHost(store, root, head);
-  hearBars(context);
+  followKeys(context);
   keepFocus(context);
+  comeIntoView(context);
   joinPeers(context);
   const close = () => {
     closing.abort();
@@ -2841,35 +3492,22 @@ function mount(el, model, channel) {
 function read(id) {
   return JSON.parse(document.getElementById(id)?.textContent ?? "null");
 }
-function effectOf(scene, perturbed, selected) {
+function levelsOf(scene, perturbed, selected) {
   const [levels, changed] = [scene.levels.slice(), bytes(perturbed)];
-  for (const { index, columns } of scene.sheet.patches) {
-    const chosen = selected.filter(([patch]) => patch === index);
+  for (const { index, columns } of scene.spectrogram.patches) {
+    const chosen = selected.filter((id) => (patchOf(id) ?? index) === index).map(numberOf);
     for (let row = 0; chosen.length && row < scene.bands; row++) {
       for (let i = row * scene.frames + columns[0]; i < row * scene.frames + columns[1]; i++) {
-        if (includes(chosen, [index, scene.featureMap[i]])) levels[i] = changed[i];
+        if (chosen.includes(scene.featureMap[i])) levels[i] = changed[i];
       }
     }
   }
-  return {
-    request: scene.snapshot?.request ?? 0,
-    selected,
-    box: null,
-    top: null,
-    patches: [],
-    mean: null,
-    cells: null,
-    p_kept: null,
-    column: 0,
-    levels: { ...perturbed, data: new DataView(levels.buffer) },
-    part: null,
-    message: ""
-  };
+  return { ...perturbed, data: new DataView(levels.buffer) };
 }
 function page(el) {
-  const { traits, perturbed } = read("data");
+  const { traits, perturbed, blank } = read("data");
   const events = new EventTarget();
-  const scene = new Scene(traits._sheet, traits._snapshot);
+  const scene = new Scene(traits._spectrogram, traits._snapshot);
   const model = {
     get: (name) => traits[name],
     set(name, value) {
@@ -2879,7 +3517,7 @@ function page(el) {
     save_changes() {
       const selected = traits.selected;
       if (same(selected, traits._effect?.selected)) return;
-      model.set("_effect", effectOf(scene, perturbed, selected));
+      model.set("_effect", { ...blank, selected, levels: levelsOf(scene, perturbed, selected) });
     },
     on: (event, callback) => events.addEventListener(event, callback),
     off: (event, callback) => events.removeEventListener(event, callback),

@@ -7,7 +7,8 @@ const TIME_STEPS = [
 ];
 // In order of preference: a tick is left out where an earlier one already takes the room.
 const HZ_TICKS = [
-  1000, 4000, 2000, 8000, 16000, 500, 250, 32000, 64000, 6000, 12000, 20000, 3000, 100, 0,
+  1000, 4000, 2000, 8000, 16000, 500, 250, 40000, 80000, 120000, 160000, 60000, 100000, 30000, 6000,
+  12000, 20000, 3000, 100, 750, 50, 0,
 ];
 
 export function axisLabel(pen: CanvasRenderingContext2D, colour: string, text: string, y: number) {
@@ -41,7 +42,12 @@ export const frequencyAxis: Painter = (pen, frame, scene, { theme }) => {
     const y = frame.y(scene.row(hz));
     if (y < 0 || y > frame.height || taken.some((other) => Math.abs(other - y) < 20)) continue;
     taken.push(y);
-    axisLabel(pen, theme.faint, String(hz), clamp(y, 6, frame.height - 6));
+    axisLabel(
+      pen,
+      theme.faint,
+      hz < 10000 ? String(hz) : `${hz / 1000}k`,
+      clamp(y, 6, frame.height - 6),
+    );
     pen.fillRect(LEFT - 4, frame.snap(Math.min(y, frame.height - 1)), 4, 1);
   }
 };

@@ -75,6 +75,12 @@ export function tintedRamp(hue: Rgb, strength: number): Uint32Array {
   return made;
 }
 
-export function influenceRamp(value: number, opacity: number): Uint32Array {
-  return tintedRamp(value < 0 ? OPPOSES : SUPPORTS, opacity * Math.abs(value) ** 0.7);
+/** A ramp for each influence from -127 to 127, at that index plus 127. */
+export function influenceRamps(opacity: number): Uint32Array[] {
+  return Array.from({ length: 255 }, (_, i) =>
+    tintedRamp(i < 127 ? OPPOSES : SUPPORTS, opacity * Math.abs(i / 127 - 1) ** 0.7),
+  );
 }
+
+/** The colours of the key, evenly spaced from opposing to supporting. */
+export const KEY = [-1, -0.4, 0, 0, 0.4, 1].map((value) => css(influenceColour(value)));

@@ -2,14 +2,15 @@ import { bytes, clamp } from "../arrays";
 import type { Range } from "../protocol";
 import type { Scene } from "../scene";
 import { currentEffect, type State } from "../store";
-import { featureColour, influenceRamp, NIGHT, PLAIN_RAMP, tintedRamp } from "./colours";
+import { featureColour, influenceRamps, NIGHT, PLAIN_RAMP, tintedRamp } from "./colours";
 
 const VEIL = 0x38ffffff;
 const MOST_COLUMNS = 8000;
 
 /** The levels to show: the clip's, the model's enhanced input, or those with the selection perturbed. */
 function levelsFor(scene: Scene, state: State): Uint8Array {
-  if (state.picture === "enhanced" && scene.sheet.enhanced) return bytes(scene.sheet.enhanced);
+  if (state.picture === "enhanced" && scene.spectrogram.enhanced)
+    return bytes(scene.spectrogram.enhanced);
   const effect = state.picture === "perturbed" ? currentEffect(state) : null;
   if (!effect?.levels) return scene.levels;
   const [levels, piece, width] = [
@@ -33,29 +34,33 @@ interface Piece {
 
 function paint(scene: Scene, state: State, first: number, stop: number, step: number): Piece {
   const { overlay, opacity, score, top, effect } = state;
-  const { bands, frames, featureMap } = scene;
+  const { bands, frames, featureMap, influence } = scene;
   const levels = levelsFor(scene, state);
   // The last answer stands in while the slider moves, so that the picture does not flash.
   const kept =
-    top && effect?.cells && effect.request === scene.snapshot?.request && bytes(effect.cells);
+    top && effect?.cells && effect.snapshot === scene.snapshot?.id && bytes(effect.cells);
   const pixel = (column: number) => Math.ceil((clamp(column, first, stop) - first) / step);
   const width = pixel(stop);
   const image = new ImageData(width, bands);
   const pixels = new Uint32Array(image.data.buffer);
   const bare = overlay === "plain" ? PLAIN_RAMP : tintedRamp(NIGHT, 0);
+  const tints = influenceRamps(opacity);
+  const byCell = overlay === "influence" && score === "auto";
+  const most = state.catalog.most_features;
   for (const { index, columns } of scene.within([scene.time(first), scene.time(stop)])) {
-    const features = overlay === "plain" ? [] : (scene.results.get(index)?.features ?? []);
-    const ramps = features.map(({ tint }, i) =>
-      overlay === "features"
-        ? tintedRamp(featureColour(i + 1), opacity)
-        : influenceRamp(tint[score], opacity),
-    );
-    ramps.unshift(bare);
+    const ramps = Array.from({ length: most + 1 }, (_, number) => {
+      const feature = overlay !== "plain" && scene.feature(scene.id(index, number));
+      if (!feature) return bare;
+      if (overlay === "features") return tintedRamp(featureColour(number), opacity);
+      return tints[127 + Math.round(127 * feature.tint[score])];
+    });
     const [left, right] = columns.map(pixel);
     for (let row = 0; row < bands; row++) {
       for (let x = left; x < right; x++) {
         const cell = row * frames + first + x * step;
-        const colour = (ramps[featureMap[cell]] ?? bare)[levels[cell]];
+        const colour = (byCell ? tints[127 + influence[cell]] : ramps[featureMap[cell]])[
+          levels[cell]
+        ];
         pixels[(bands - 1 - row) * width + x] = kept && !kept[cell] ? colour & VEIL : colour;
       }
     }

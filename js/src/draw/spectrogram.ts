@@ -1,6 +1,6 @@
 import { clamp } from "../arrays";
 import type { Box, FeatureId } from "../protocol";
-import type { Scene } from "../scene";
+import { numberOf, type Scene } from "../scene";
 import { hasSelection, includes } from "../selection";
 import type { Shape } from "../shapes";
 import { frequencyAxis } from "./axes";
@@ -59,7 +59,7 @@ function badge(pen: Pen, text: string, x: number, y: number): void {
 }
 
 /** The spectrogram with its overlay, outlines, patch borders and selection. */
-export function spectrogram(picture: Picture): Painter {
+export function overlaid(picture: Picture): Painter {
   return (pen, frame, scene, state) => {
     frequencyAxis(pen, frame, scene, state);
     frame.clip(pen);
@@ -72,12 +72,13 @@ export function spectrogram(picture: Picture): Painter {
     pen.drawImage(canvas, left, 0, canvas.width * step * cell, frame.height);
 
     const spans = scene.within(frame.range);
+    const inView = scene.features(spans).map(({ id }) => id);
     // Zoomed far out, outlines would hide the very cells that they surround.
     if (state.overlay !== "plain" && cell > 0.45) {
-      const shapes = spans.flatMap(({ index }) => scene.shapes(index));
+      const shapes = inView.flatMap((id) => scene.shape(id) ?? []);
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
-    for (const span of spans) {
+    for (const span of scene.snapshot && !scene.bySounds ? spans : []) {
       const [from, to] = frame.extent(scene.times(span));
       if (!scene.results.has(span.index)) {
         pen.fillStyle = css(NIGHT, 0.4);
@@ -86,14 +87,19 @@ export function spectrogram(picture: Picture): Painter {
       pen.fillStyle = `rgb(255 255 255 / ${to - from > 40 ? 0.5 : 0.16})`;
       if (from > LEFT + 1) pen.fillRect(from, 0, 1, frame.height);
     }
-    const inView = scene.features(spans).map(({ id }) => id);
-    const selected = inView.filter((id) => includes(state.selected, id));
-    highlight(pen, frame, scene, selected, cell > 0.45 ? 1.5 : 1);
-    for (const id of state.overlay === "features" ? inView : []) {
+    const near = (id: FeatureId) => scene.spans(id).some((span) => spans.includes(span));
+    highlight(pen, frame, scene, state.selected.filter(near), cell > 0.45 ? 1.5 : 1);
+    // The list beside the picture calls sounds by their numbers.
+    const named = [scene.snapshot?.supporting ?? [], scene.snapshot?.opposing ?? []].flat(1);
+    const stands = (id: FeatureId) =>
+      includes(named, id) || scene.feature(id)?.sound?.kind !== "background";
+    const some = scene.bySounds && state.overlay === "influence" ? inView.filter(stands) : [];
+    for (const id of state.overlay === "features" ? inView : some) {
       const shape = scene.shape(id);
-      if (!shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7) continue;
+      const narrow = !shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7;
+      if (!shape || (narrow && !scene.bySounds)) continue;
       const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
-      badge(pen, String(id[1]), frame.x(scene.time(shape.anchor[0])), y);
+      badge(pen, String(numberOf(id)), frame.x(scene.time(shape.anchor[0])), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
       badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);

@@ -5,9 +5,21 @@ import type { State, Store } from "../store";
 
 const MOST_LISTED = 100;
 
+const AUTOMATIC = "Top class of each clip";
+
+export function labelOf({ catalog }: State, given: string | number | null): string | null {
+  return typeof given === "number" ? catalog.labels[given] : given;
+}
+
 /** The label that is asked for or, when that is left open, the one that was explained. */
-export function chosenLabel({ coi, catalog, snapshot }: State): string {
-  return (typeof coi === "number" ? catalog.labels[coi] : coi) ?? snapshot?.label ?? "";
+export function chosenLabel(state: State): string {
+  return labelOf(state, state.coi) ?? state.snapshot?.label ?? "";
+}
+
+/** Explain a class, or with null the top one. A class cannot be set against itself. */
+export function explainClass(store: Store, coi: string | null): void {
+  const clash = coi === null || coi === labelOf(store.state, store.state.rather_than);
+  store.set({ coi, ...(clash && { rather_than: null }) });
 }
 
 /** Every class with its probability, the likeliest first. */
@@ -37,7 +49,7 @@ export function classPicker(store: Store): HTMLElement {
     "aria-controls": id,
     "aria-expanded": false,
   });
-  let [matches, active] = [[] as string[], 0];
+  let [matches, active] = [[] as (string | null)[], 0];
 
   const activate = (index: number) => {
     active = clamp(index, 0, matches.length - 1);
@@ -53,10 +65,9 @@ export function classPicker(store: Store): HTMLElement {
     input.removeAttribute("aria-activedescendant");
     input.value = chosenLabel(store.state);
   };
-  const choose = (coi: string | undefined) => {
-    if (coi !== undefined) store.set({ coi });
+  const choose = (coi: string | null | undefined) => {
+    if (coi !== undefined) explainClass(store, coi);
     close();
-    input.select();
   };
   const open = (query: string) => {
     const text = query.trim().toLowerCase();
@@ -65,17 +76,18 @@ export function classPicker(store: Store): HTMLElement {
     const found = ranked(store.state)
       .filter(({ label }) => text.split(/\s+/).every((word) => label.toLowerCase().includes(word)))
       .sort((a, b) => closeness(b.label) - closeness(a.label));
-    const shown = found.slice(0, MOST_LISTED);
+    const shown: { label: string | null; p?: number }[] = found.slice(0, MOST_LISTED);
+    const more = found.length - shown.length;
+    if (!text && store.state.coi !== null) shown.unshift({ label: null });
     matches = shown.map(({ label }) => label);
     const options = shown.map(({ label, p }, i) =>
       h(
         "li",
         { id: `${id}-${i}`, role: "option", click: () => choose(label) },
-        h("span.name", {}, label),
-        h("span.faint", {}, format.probability(p)),
+        h("span.name", {}, label ?? AUTOMATIC),
+        p !== undefined && store.state.snapshot && h("span.faint", {}, format.probability(p)),
       ),
     );
-    const more = found.length - shown.length;
     const remark = more ? `Type to search ${more} more` : !found.length && "No class matches";
     const last = { id: `${id}-${shown.length}`, role: "option", "aria-disabled": true };
     fill(list, ...options, remark && h("li.faint", last, remark));
@@ -84,19 +96,23 @@ export function classPicker(store: Store): HTMLElement {
     activate(text ? 0 : matches.indexOf(chosenLabel(store.state)));
   };
 
-  input.addEventListener("click", () => {
+  // The box shows the class until a search begins, and a search always begins empty.
+  const begin = () => {
     if (!list.hidden) return;
-    input.select();
+    input.value = "";
     open("");
-  });
+  };
+  input.addEventListener("click", begin);
+  input.addEventListener("beforeinput", begin);
   input.addEventListener("input", () => open(input.value));
   input.addEventListener("blur", close);
   input.addEventListener("keydown", (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && list.hidden) open("");
+    if (event.key === "Tab" && !list.hidden && input.value) return choose(matches[active]);
+    if (step && list.hidden) begin();
     else if (step) activate(active + step);
     else if (event.key === "Enter" && !list.hidden) choose(matches[active]);
-    else if (event.key === "Escape") close();
+    else if (event.key === "Escape" && !list.hidden) close();
     else return;
     event.preventDefault();
   });

@@ -3,7 +3,7 @@ import { button, field, fill, h, svg } from "../dom";
 import * as format from "../format";
 import type { Curve } from "../protocol";
 
-const [WIDTH, HEIGHT, LEFT, TOP] = [220, 96, 36, 8];
+const [WIDTH, HEIGHT, LEFT, TOP] = [200, 64, 36, 8];
 
 function chart(curves: Curve[], kind: "deletion" | "insertion", title: string): HTMLElement {
   const peak = Math.max(
@@ -60,7 +60,7 @@ export function faithfulness({ store, channel, listener }: Context): HTMLElement
     input: () => store.slide({ top: slider.valueAsNumber / 100 || null, selected: [], box: null }),
     change: () => {
       if (!store.state.top) listener.pause();
-      else if (store.state.playback === "stopped") listener.audition();
+      else if (store.state.playback === "stopped") listener.audition("only");
     },
   });
   const share = h("span.share", { "aria-hidden": true });
@@ -72,26 +72,34 @@ export function faithfulness({ store, channel, listener }: Context): HTMLElement
   const check = button(
     "Check this map",
     () => channel.tell({ type: "check" }),
-    "Take the map's top cells out, and keep only those, and ask the model again (166 passes a patch)",
+    "Take the map's top cells out, and keep only those, and ask the model again",
   );
-  const [verdict, charts] = [h("span", { role: "status" }), h("div.charts")];
-  store.watch(["faithfulness", "status", "catalog"], ({ faithfulness: found, status, catalog }) => {
-    const current = found?.request === status.request ? found : null;
-    check.disabled = !catalog.has_model || status.state !== "ready";
-    verdict.textContent = current?.message ?? (catalog.has_model ? "" : "A check needs the model.");
-    if (!current?.curves.length) return fill(charts);
-    fill(
-      charts,
-      chart(current.curves, "deletion", "p without the top cells: should fall fast"),
-      chart(current.curves, "insertion", "p with only the top cells: should rise fast"),
-      areas(current.curves),
+  const results = h("div", { role: "status" });
+  store.watch(["status", "stale", "catalog"], ({ status, stale, catalog }) => {
+    check.disabled = !catalog.has_model || stale || status.state !== "ready";
+  });
+  store.watch(["checks", "catalog"], ({ checks, catalog }) => {
+    const shown = (checks ?? []).map(({ title, message, curves }) =>
+      h(
+        "div.check",
+        {},
+        h("p", {}, h("strong", {}, title), " ", message),
+        curves.length > 0 &&
+          h(
+            "div.charts",
+            {},
+            chart(curves, "deletion", "p without the top cells: should fall fast"),
+            chart(curves, "insertion", "p with only the top cells: should rise fast"),
+            areas(curves),
+          ),
+      ),
     );
+    fill(results, ...shown, !catalog.has_model && "A check needs the model.");
   });
   return h(
-    "details.fold",
-    { hidden: !store.state.catalog.has_kernel },
-    h("summary", {}, "Is this map faithful?"),
-    h("div.checks", {}, field("Top cells", slider, share), check, verdict),
-    charts,
+    "div.drawer",
+    {},
+    h("div.checks", {}, field("Top cells", slider, share), check),
+    results,
   );
 }

@@ -5,10 +5,11 @@ import { KEY_HELP } from "./keys";
 import { MEANINGS } from "./scores";
 
 const POINTER_HELP = [
-  ["Click", "Select a feature and hear it; with Shift or Ctrl, add or remove"],
+  ["Click", "Select a sound or feature and hear it; with Shift or Ctrl, add or remove"],
   ["Double-click", "Select the whole patch"],
   ["Drag", "Score and hear any box; with Alt, pan"],
   ["Ctrl + scroll", "Zoom; with Shift instead, pan"],
+  ["vs", "Beside a top class, or Shift-click it: why the class rather than that one?"],
   ["Time axis", "Click to seek"],
 ];
 
@@ -33,8 +34,8 @@ export function help({ store }: Context): HTMLElement {
         describe([...catalog.methods, ...catalog.perturbations]),
       ),
       glossary("Pointer", POINTER_HELP),
-      glossary("Keys, with the spectrogram focused", KEY_HELP),
+      glossary("Keys", KEY_HELP),
     ),
   );
-  return h("details.fold", {}, h("summary", {}, "What the scores mean, and shortcuts"), body);
+  return h("div.drawer", {}, body);
 }

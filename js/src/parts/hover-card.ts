@@ -2,6 +2,7 @@ import { clamp } from "../arrays";
 import { fill, h } from "../dom";
 import type { Surface } from "../draw/surface";
 import * as format from "../format";
+import { patchOf } from "../scene";
 import type { Store } from "../store";
 import { scoreList, swatch, verdict } from "./scores";
 
@@ -28,17 +29,23 @@ export function hoverCard(store: Store, surface: Surface) {
     element.style.transform = `translate(${Math.round(Math.max(x, 0))}px, ${y})`;
   };
 
-  store.watch(["hover", "scene", "score"], ({ hover, scene, score }) => {
-    const [feature, patch] = hover ? [scene?.feature(hover), scene?.results.get(hover[0])] : [];
+  store.watch(["hover", "scene", "score", "stale"], ({ hover, scene, score, stale }) => {
+    const feature = hover && !stale && scene?.feature(hover);
     element.hidden = !feature;
-    if (!hover || !scene || !feature || !patch) return;
-    const value = feature.tint[score];
+    if (!feature || !scene?.snapshot) return;
+    const { snapshot } = scene;
+    const about = feature.sound?.kind ?? scene.results.get(patchOf(feature.id) ?? -1)?.flags ?? [];
     fill(
       element,
-      h("strong", {}, swatch(value), `${verdict(value)} ${scene.snapshot?.label}`),
-      h("div.faint", {}, [format.featureName(hover), ...patch.flags].join(" · ")),
-      scoreList(patch.p_original, feature, patch),
-      h("div.faint", {}, format.place(format.bounds(scene, hover))),
+      h(
+        "strong",
+        {},
+        swatch(feature.tint[score]),
+        `${verdict(snapshot, feature)} ${format.target(snapshot)}`,
+      ),
+      h("div.faint", {}, [format.featureName(feature.id), about].flat().join(" · ")),
+      scoreList(feature),
+      h("div.faint", {}, format.place(feature.box)),
     );
     move();
   });

@@ -1,7 +1,7 @@
 import { clamp } from "../arrays";
 import type { Context } from "../context";
-import { bounds } from "../format";
 import type { FeatureId } from "../protocol";
+import { numberOf, patchOf } from "../scene";
 import { adds } from "../selection";
 import { inView, pan, reveal, visible, zoom } from "../viewport";
 import { cellBox } from "./pointer";
@@ -14,9 +14,10 @@ const ARROWS: Record<string, [number, number]> = {
 };
 
 export const KEY_HELP = [
-  ["← → ↑ ↓", "Move between patches and features"],
+  ["← → ↑ ↓", "Move between sounds, or patches and features"],
   ["Enter", "Select and hear; with Shift, add or remove"],
   ["A, S, O", "Select the patch, all supporting, all opposing"],
+  ["X", "Switch it off, or on again"],
   ["B", "Make a box; arrows move it, with Shift resize it"],
   ["Esc", "Clear the selection"],
   ["Space", "Play or pause"],
@@ -26,8 +27,8 @@ export const KEY_HELP = [
   ["+ − 0", "Zoom in, out and to fit; Shift with ← → pans"],
 ];
 
-/** The keys of the focused spectrogram. */
-export function followKeys({ store, selector, listener }: Context, area: HTMLElement): void {
+/** Keys work wherever the focus is, short of those that the focused control needs for itself. */
+export function followKeys({ root, store, selector, listener }: Context): void {
   const { state } = store;
   const cursor = (): FeatureId | undefined =>
     state.hover ?? state.selected.at(-1) ?? state.scene?.features(inView(state))[0]?.id;
@@ -35,13 +36,17 @@ export function followKeys({ store, selector, listener }: Context, area: HTMLEle
   const moveCursor = (dx: number, dy: number) => {
     const [from, { scene }] = [cursor(), state];
     if (!from || !scene) return;
-    const patch = scene.results.get(from[0] + dx) ?? scene.results.get(from[0]);
-    const span = patch && scene.span(patch.index);
-    if (!patch || !span) return;
-    const moved: FeatureId = [patch.index, clamp(from[1] + dy, 1, patch.features.length)];
+    const patch = patchOf(from);
+    const span =
+      patch === null ? undefined : scene.span(scene.results.has(patch + dx) ? patch + dx : patch);
+    const all = scene.features(span ? [span] : []).map(({ id }) => id);
+    // Sounds are listed from the top down, and a patch's features from its bottom up.
+    const nth = span ? numberOf(from) - 1 + dy : all.indexOf(from) + dx - dy;
+    const moved = all[clamp(nth, 0, all.length - 1)];
+    const [start = 0, end = 0] = scene.feature(moved)?.box ?? [];
     store.update({ hover: state.hover || state.selected.length ? moved : from });
-    listener.expect(patch.index);
-    reveal(store, scene.times(span));
+    if (span) listener.expect(span.index);
+    if (moved) reveal(store, [start, end]);
   };
 
   const moveBox = (dx: number, dy: number, resize: boolean) => {
@@ -52,7 +57,7 @@ export function followKeys({ store, selector, listener }: Context, area: HTMLEle
     const x = clamp(4 * dx, resize ? left + 1 - right : -left, scene.frames - right);
     const y = clamp(2 * dy, resize ? low + 1 - high : -low, scene.bands - high);
     const corner: [number, number] = resize ? [left, low] : [left + x, low + y];
-    selector.box(cellBox(scene, corner, [right + x, high + y]));
+    selector.box(cellBox(scene, corner, [right + x, high + y]), true);
   };
 
   const seek = (share: number) => {
@@ -65,12 +70,16 @@ export function followKeys({ store, selector, listener }: Context, area: HTMLEle
   };
   const actions: Record<string, (event: KeyboardEvent) => void> = {
     enter: atCursor((id, add) => selector.choose([id], add)),
-    a: atCursor(([patch], add) => selector.patch(patch, add)),
-    b: atCursor(
-      (id) => state.scene && state.catalog.has_kernel && selector.box(bounds(state.scene, id)),
-    ),
-    s: () => selector.choose(selector.leaning(1)),
-    o: () => selector.choose(selector.leaning(-1)),
+    a: atCursor((id, add) => selector.patch(patchOf(id) ?? -1, add)),
+    b: atCursor((id) => {
+      const box = state.scene?.feature(id)?.box;
+      if (!box || !state.catalog.has_kernel) return;
+      selector.box(box);
+      root.querySelector<HTMLElement>(".aw-plot")?.focus();
+    }),
+    x: atCursor((id) => selector.switch(id)),
+    s: () => selector.choose(selector.leaning("supporting")),
+    o: () => selector.choose(selector.leaning("opposing")),
     escape: () => selector.clear(),
     " ": () => listener.toggle(),
     "1": () => listener.play("original"),
@@ -85,7 +94,12 @@ export function followKeys({ store, selector, listener }: Context, area: HTMLEle
     "0": () => zoom(store, Infinity),
   };
 
-  area.addEventListener("keydown", (event) => {
+  root.addEventListener("keydown", (event) => {
+    const target = event.target as Element;
+    const typing = target.matches("select, [type=text]") && event.key !== "Escape";
+    const operating =
+      !target.matches(".aw-plot") && (event.key in ARROWS || ["Enter", " "].includes(event.key));
+    if (typing || operating || event.defaultPrevented) return;
     const [arrow, action] = [ARROWS[event.key], actions[event.key.toLowerCase()]];
     if (event.ctrlKey || event.metaKey || event.altKey || !(arrow || action)) return;
     event.preventDefault();
@@ -94,5 +108,4 @@ export function followKeys({ store, selector, listener }: Context, area: HTMLEle
     else if (event.shiftKey) pan(store, arrow[0] / 4);
     else moveCursor(...arrow);
   });
-  area.addEventListener("blur", () => store.update({ hover: null }));
 }

@@ -15,7 +15,7 @@ export function overview({ store }: Context): HTMLElement {
   const moments = h("div.moments");
   const element = h("div.overview", {}, moments, surface.canvas);
 
-  store.watch(["overview", ...VIEW, "sheet"], (state) => {
+  store.watch(["overview", ...VIEW, "spectrogram"], (state) => {
     const [[start, end], [low, high]] = [visible(state), whole(state)];
     element.classList.toggle("aw-long", state.overview !== null);
     element.classList.toggle("aw-whole", end - start > high - low - 1e-6);

@@ -2,13 +2,12 @@ import type { Context } from "../context";
 import { h } from "../dom";
 import { timeAxis } from "../draw/axes";
 import { Picture } from "../draw/picture";
-import { marks, spectrogram } from "../draw/spectrogram";
-import { barSlots, bars, probabilities } from "../draw/strips";
+import { marks, overlaid } from "../draw/spectrogram";
+import { probabilities } from "../draw/strips";
 import { Surface } from "../draw/surface";
 import { adds } from "../selection";
 import { type Key, SELECTION } from "../store";
 import { hoverCard } from "./hover-card";
-import { followKeys } from "./keys";
 import { followPointer, followWheel } from "./pointer";
 
 const PICTURE_KEYS: Key[] = ["scene", "overlay", "opacity", "score", "picture", "effect"];
@@ -19,7 +18,7 @@ export function plot(context: Context): HTMLElement {
   const keys: Key[] = [...PICTURE_KEYS, ...SELECTION];
   const picture = new Picture();
   store.watch(keys, () => picture.forget());
-  const painter = spectrogram(picture);
+  const painter = overlaid(picture);
   const base = new Surface(store, "spectrogram", keys, (pen, frame, scene, state) => {
     painter(pen, frame, scene, state);
     // Says what has been painted, for tests and benchmarks.
@@ -37,39 +36,26 @@ export function plot(context: Context): HTMLElement {
     card.element,
   );
   followPointer(context, area, top, card.pointAt);
-  followKeys(context, area);
+  area.addEventListener("blur", () => store.update({ hover: null }));
 
   const ruler = new Surface(store, "ruler", [], timeAxis(0));
   ruler.canvas.title = "Click or drag to seek";
   ruler.onScrub((time) => listener.seek(time));
 
-  const strip = new Surface(store, "probabilities", SELECTION, probabilities);
-  strip.canvas.title = "The class's probability in each patch. Click to select the whole patch.";
+  const strip = new Surface(store, "probabilities", [...SELECTION, "effect"], probabilities);
+  store.watch(["scene"], ({ scene }) => {
+    strip.canvas.title = scene?.bySounds
+      ? "The class's score over time; dashed, without the selection"
+      : "The class's probability in each patch. Click to select the whole patch.";
+  });
   strip.canvas.addEventListener("click", (event) => {
-    const span = store.state.scene?.spanAt(strip.locate(event).time);
-    if (span) selector.patch(span.index, adds(event));
+    const [{ scene }, { time }] = [store.state, strip.locate(event)];
+    const span = scene?.spanAt(time);
+    if (scene?.bySounds) listener.seek(time);
+    else if (span) selector.patch(span.index, adds(event));
   });
 
   const element = h("div.timeline", {}, area, ruler.canvas, strip.canvas);
   followWheel(store, element, top);
   return element;
-}
-
-/** The bars as a canvas. The style sheet hides it where the bqplot figure takes its place. */
-export function canvasBars({ store, selector }: Context): HTMLElement {
-  const surface = new Surface(store, "canvas-bars", ["score", "selected", "hover"], bars);
-  const under = (event: MouseEvent) => {
-    const { x } = surface.locate(event);
-    const slots = store.state.scene ? barSlots(surface.frame, store.state.scene) : [];
-    return slots.find((slot) => slot.x <= x && x < slot.x + slot.width)?.id ?? null;
-  };
-  const { canvas } = surface;
-  canvas.addEventListener("pointermove", (event) => store.update({ hover: under(event) }));
-  canvas.addEventListener("pointerleave", () => store.update({ hover: null }));
-  canvas.addEventListener("click", (event) => {
-    const id = under(event);
-    selector.choose(id ? [id] : [], adds(event));
-  });
-  followWheel(store, canvas, surface);
-  return canvas;
 }

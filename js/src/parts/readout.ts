@@ -5,51 +5,50 @@ import { hasSelection } from "../selection";
 import { currentEffect, SELECTION, type State } from "../store";
 import { scoreList } from "./scores";
 
-function line(name: string, ...rest: (HTMLElement | string)[]): HTMLElement {
+function line(name: string, ...rest: (HTMLElement | string | false)[]): HTMLElement {
   return h("div.line", {}, h("strong", {}, name), " ", ...rest);
 }
 
-function lines(state: State): HTMLElement[] {
-  const { scene, selected, box, top, catalog } = state;
-  if (!scene || !hasSelection(state)) {
+function nameOf({ selected, box, top }: State): string {
+  if (box) return `Box ${format.place(box)}`;
+  if (top) return `Top ${format.percent(top)} of cells`;
+  if (selected.length === 1) return format.featureName(selected[0]);
+  const sounds = selected.every((id) => typeof id === "number");
+  return sounds ? `Sounds ${selected.join(", ")} together` : `${selected.length} features together`;
+}
+
+function lines(state: State): (HTMLElement | false)[] {
+  const { scene, selected, top, catalog } = state;
+  if (!scene?.snapshot) return [];
+  if (!hasSelection(state)) {
     const more = catalog.has_model ? " Drag a box to score any region." : "";
-    return [h("div.line.faint", {}, `Click a feature to hear it. Shift-click adds more.${more}`)];
+    const what = scene.bySounds ? "sound" : "feature";
+    return [h("div.line.faint", {}, `Click a ${what} to hear it. Shift-click adds more.${more}`)];
   }
-  if (!box && selected.length === 1) {
-    const [id] = selected;
-    const [feature, patch] = [scene.feature(id), scene.results.get(id[0])];
-    if (!feature || !patch) return [line(format.featureName(id))];
-    const where = h("span.faint", {}, format.place(format.bounds(scene, id)));
-    return [line(format.featureName(id), scoreList(patch.p_original, feature, patch), where)];
-  }
-  const several = top
-    ? `Top ${format.percent(top)} of cells`
-    : `${selected.length} features together`;
-  const name = box ? `Box ${format.place(box)}` : several;
+  const name = nameOf(state);
+  const feature = selected.length === 1 && scene.feature(selected[0]);
+  if (feature)
+    return [line(name, scoreList(feature), h("span.faint.name", {}, format.place(feature.box)))];
   const effect = currentEffect(state);
-  if (!effect?.mean) {
+  if (!effect?.joint) {
     const why = catalog.has_model ? "Asking the model…" : "A joint score needs the model.";
     return [line(name, h("span.faint", {}, effect?.message || why))];
   }
-  const scored = effect.patches.map((patch) => ({
-    title: `in patch ${patch.index}`,
-    list: scoreList(patch.p_original, patch, scene.results.get(patch.index)),
-  }));
-  const kept = effect.p_kept === null ? "" : `Kept alone: p ${format.probability(effect.p_kept)}`;
-  if (scored.length === 1) return [line(`${name} ${scored[0].title}`, scored[0].list, kept)];
-  const mean = scoreList(effect.mean.p_original, effect.mean);
-  const first = line(`${name}, mean of ${scored.length} patches`, mean, kept);
-  // More lines would move the slider from under the pointer.
-  if (top) return [first];
+  const { joint, p_kept, patches } = effect;
+  const where = patches.length === 1 ? ` in patch ${patches[0].index}` : "";
+  const kept = p_kept !== null && `Kept alone: p ${format.probability(p_kept)}`;
+  const each = patches.map((patch) => line(`Patch ${patch.index}`, scoreList(patch)));
   return [
-    first,
-    ...scored.map(({ title, list }) => h("div.line", {}, h("span.faint", {}, title), " ", list)),
+    line(`${name}${where}`, scoreList(joint), kept),
+    patches.length > 1 &&
+      !top &&
+      h("details.by-patch", {}, h("summary", {}, `Mean of ${patches.length} patches`), ...each),
   ];
 }
 
 /** The scores of what is selected. Several features or a box get the model's own answer. */
 export function readout({ store }: Context): HTMLElement {
-  const element = h("div.readout", { role: "status", "aria-label": "Selection", tabindex: 0 });
+  const element = h("div.readout", { role: "status", "aria-label": "Selection" });
   store.watch(["scene", ...SELECTION, "effect"], (state) => fill(element, ...lines(state)));
   return element;
 }

@@ -11,9 +11,16 @@ async function microphone(): Promise<MediaStream> {
   try {
     return await navigator.mediaDevices.getUserMedia({ audio });
   } catch (error) {
+    // An embedding host, such as VS Code, may withhold the microphone whatever the user allows.
+    const { name } = error as Error;
+    if (name === "NotFoundError") throw new Error("No microphone was found.");
+    if (window !== top || !navigator.mediaDevices || !location.protocol.startsWith("http")) {
+      throw new Error(
+        "This host gives no microphone. Record with another program, then press Open.",
+      );
+    }
     throw new Error(
-      `The microphone cannot be used (${(error as Error).message}). ` +
-        "Allow it for this page, which must be served from localhost or over https.",
+      `The microphone cannot be used (${name}). Allow it in the browser's settings for this site.`,
     );
   }
 }
@@ -46,7 +53,11 @@ export function recorder(context: Context): HTMLElement {
     for (const track of stream.getTracks()) track.stop();
     element.textContent = "Record";
     press(element, false);
-    if (!store.signal.aborted) await send(context, new File([data], `Recording ${++takes}`));
+    if (store.signal.aborted) return;
+    const unsaved = new File([data], `Recording ${++takes}`, { type: data.type });
+    store.update({ unsaved });
+    await send(context, unsaved);
+    store.update({ unsaved: null });
   };
 
   const element = button("Record", async () => {

@@ -3,10 +3,11 @@ import type { Context } from "../context";
 import { button, fill, h } from "../dom";
 import * as format from "../format";
 import type { PatchScores } from "../protocol";
-import { touched } from "../selection";
-import { SELECTION, type State, type Store, VIEW } from "../store";
+import { patchOf } from "../scene";
+import { switchedOff, touched } from "../selection";
+import { currentEffect, SELECTION, type State, type Store, VIEW } from "../store";
 import { inView } from "../viewport";
-import { chosenLabel, ranked } from "./class-picker";
+import { chosenLabel, explainClass, labelOf, ranked } from "./class-picker";
 
 function meter(name: string, side: "width" | "height", share: number): HTMLElement {
   const bar = h("span");
@@ -14,48 +15,85 @@ function meter(name: string, side: "width" | "height", share: number): HTMLEleme
   return h(`span.${name}`, {}, bar);
 }
 
-/** The five likeliest classes; a click explains one. */
+/** The likeliest classes. A click explains one; with sounds switched off, the scores follow. */
 export function topClasses({ store }: Context): HTMLElement {
   const [heading, list] = [h("div.caption"), h("div.classes")];
-  store.watch(["scene"], ({ scene }) => {
-    heading.textContent = scene?.partial ? "Top classes in view" : "Top classes";
-  });
+  const next = h(
+    "div.caption.sounds-caption",
+    {},
+    h("span", {}, "Sounds"),
+    h("span", {}, "share of the score"),
+  );
   const differs = novelty();
-  store.watch(["snapshot", "coi", "catalog"], (state) => {
-    const top = state.snapshot ? ranked(state).slice(0, 5) : [];
-    if (!differs([top, chosenLabel(state)])) return;
-    const rows = top.map(({ label, p }) =>
-      h(
-        "button.class",
-        {
-          type: "button",
-          title: label,
-          disabled: !state.catalog.has_model,
-          "data-key": label,
-          "aria-pressed": label === chosenLabel(state),
-          click: () => store.set({ coi: label }),
-        },
-        h("span.name", {}, label),
-        h("span.number", {}, format.probability(p)),
-        meter("meter", "width", p),
-      ),
-    );
-    fill(list, ...rows);
-  });
-  return h("div", { role: "group", "aria-label": "Top classes" }, heading, list);
+  store.watch(
+    ["scene", "coi", "rather_than", "catalog", "title", "effect", "mode", ...SELECTION],
+    (state) => {
+      const { scene, catalog } = state;
+      const without = state.mode === "perturbed" ? currentEffect(state)?.probabilities : undefined;
+      const after = (label: string) => without?.[catalog.labels.indexOf(label)];
+      const [chosen, other] = [chosenLabel(state), labelOf(state, state.rather_than)];
+      const all = state.snapshot ? ranked(state) : [];
+      const top = all.slice(0, state.title ? 2 : 5);
+      const winner = without?.length && catalog.labels[without.indexOf(Math.max(...without))];
+      if (winner && !top.some(({ label }) => label === winner)) {
+        top.splice(-1, 1, ...all.filter(({ label }) => label === winner));
+      }
+      const what =
+        switchedOff(state).length && scene?.bySounds ? " with sounds off" : " when perturbed";
+      heading.textContent = `Top classes${winner ? what : scene?.partial ? " in view" : ""}`;
+      if (!differs([top, chosen, other, without])) return;
+      const rows = top.map(({ label, p }) => {
+        const now = after(label);
+        const oppose = () =>
+          store.set({ coi: state.coi ?? chosen, rather_than: label === other ? null : label });
+        const shared = { type: "button", disabled: !catalog.has_model };
+        const explain = h(
+          "button.class",
+          {
+            ...shared,
+            title: label,
+            "data-key": label,
+            "aria-pressed": label === chosen,
+            click: ({ shiftKey }: MouseEvent) =>
+              shiftKey && label !== chosen ? oppose() : explainClass(store, label),
+          },
+          h("span.name", {}, label),
+          h("span.number", {}, now === undefined ? format.probability(p) : format.change(p, now)),
+          meter("meter", "width", now ?? p),
+        );
+        const question = `Why ${chosen} rather than ${label}?`;
+        const versus = {
+          ...shared,
+          title: question,
+          "aria-label": question,
+          "aria-pressed": label === other,
+          "data-key": `vs ${label}`,
+          click: oppose,
+        };
+        return h(
+          "div.class-row",
+          {},
+          explain,
+          catalog.has_model && label !== chosen && h("button.versus", versus, "vs"),
+        );
+      });
+      fill(list, ...rows);
+    },
+  );
+  return h("div.top", { role: "group", "aria-label": "Top classes" }, heading, list, next);
 }
 
 /** The patch of the latest selection or, without one, the one in view where the class is likeliest. */
 function focused(state: State): PatchScores | undefined {
   const { scene, selected } = state;
-  const index = selected.at(-1)?.[0] ?? touched(state)[0]?.index;
+  const index = patchOf(selected.at(-1) ?? 0) ?? touched(state)[0]?.index;
   const shown = inView(state).flatMap((span) => scene?.results.get(span.index) ?? []);
   return scene?.results.get(index) ?? shown.sort((a, b) => b.p_original - a.p_original)[0];
 }
 
-function pins({ k, sheet }: State): Record<string, number> {
+function pins({ k, spectrogram }: State): Record<string, number> {
   if (typeof k !== "number") return { ...k };
-  return Object.fromEntries((sheet?.patches ?? []).map(({ index }) => [index, k]));
+  return Object.fromEntries((spectrogram?.patches ?? []).map(({ index }) => [index, k]));
 }
 
 function pin(store: Store, patch: number, k: number | null): void {
@@ -67,7 +105,7 @@ function pin(store: Store, patch: number, k: number | null): void {
 
 /** One patch's spread of nPIR for every k; a click pins that k. */
 export function spreads({ store }: Context): HTMLElement {
-  const element = h("div", { role: "group", "aria-label": "Spread for each k" });
+  const element = h("div.by-k", { role: "group", "aria-label": "Spread for each k" });
   const differs = novelty();
   let last = -1;
   store.watch(["scene", ...SELECTION, "k", ...VIEW], (state) => {
@@ -76,7 +114,7 @@ export function spreads({ store }: Context): HTMLElement {
     const patch = (stay && state.scene?.results.get(last)) || focused(state);
     const pinned = patch !== undefined && patch.index in pins(state);
     if (!differs([patch?.index, patch?.k, patch?.spreads, pinned])) return;
-    if (!patch) return fill(element);
+    if (!patch?.spreads.length) return fill(element);
     last = patch.index;
     const widest = Math.max(...patch.spreads.map(([, spread]) => spread), 1e-9);
     const every = Math.ceil(patch.spreads.length / 11);

@@ -1,63 +1,66 @@
 import type { Context } from "../context";
 import { fill, h } from "../dom";
 import * as format from "../format";
-import type { Box, FeatureId } from "../protocol";
-import type { Scene } from "../scene";
+import type { Feature, FeatureId } from "../protocol";
+import { numberOf, patchOf } from "../scene";
 import { adds, includes } from "../selection";
 import { VIEW } from "../store";
 import { inView } from "../viewport";
 import { MEANINGS, swatch } from "./scores";
 
-type Row = ReturnType<Scene["features"]>[number] & { box: Box; area: number };
+type Row = Feature & { area: number };
 
-const column = (
+function column<Key extends number | string>(
   name: string,
-  key: (row: Row) => number,
-  text = (row: Row) => format.signed(key(row)),
-) => ({
-  name,
-  key,
-  text,
-});
-const COLUMNS = [
-  column(
-    "Patch",
-    ({ id }) => id[0],
-    ({ id }) => String(id[0]),
-  ),
-  column(
-    "Feature",
-    ({ id }) => id[1],
-    ({ id }) => String(id[1]),
-  ),
-  column("nPIR", ({ scores }) => scores.npir),
-  column("nPIRP", ({ scores }) => scores.npirp),
+  key: (row: Row) => Key,
+  text: (key: Key, row: Row) => string = String,
+) {
+  return { name, key, text: (row: Row) => text(key(row), row) };
+}
+
+const SCORES = [
+  column("nPIR", ({ npir }) => npir, format.signed),
+  column("nPIRP", ({ npirp }) => npirp, format.signed),
   column(
     "p",
-    ({ scores }) => scores.p_perturbed,
-    (row) => format.change(row.patch.p_original, row.scores.p_perturbed),
+    ({ p_perturbed }) => p_perturbed,
+    (p, row) => format.change(row.p_original, p),
   ),
-  column("Log-odds drop", ({ scores }) => scores.log_odds_drop),
+];
+const PLACE = [
   column(
     "Time",
     ({ box }) => box[0],
-    ({ box }) => format.times(box[0], box[1]),
+    (start, { box }) => format.times(start, box[1]),
   ),
   column(
     "Frequency",
     ({ box }) => box[2],
-    ({ box }) => format.frequencies(box[2], box[3]),
+    (low, { box }) => format.frequencies(low, box[3]),
   ),
-  column(
-    "Area",
-    ({ area }) => area,
-    ({ area }) => format.percent(area),
-  ),
+  column("Area", ({ area }) => area, format.percent),
 ];
+const OF_PATCHES = [
+  column("Patch", ({ id }) => patchOf(id) ?? 0),
+  column("Feature", ({ id }) => numberOf(id)),
+  ...SCORES,
+  column("Log-odds drop", ({ log_odds_drop }) => log_odds_drop, format.signed),
+  ...PLACE,
+];
+const OF_SOUNDS = [
+  column("Sound", ({ id }) => numberOf(id)),
+  column("Kind", ({ sound }) => sound?.kind ?? ""),
+  column("Share", ({ sound }) => sound?.share ?? 0, format.signed),
+  column("Alone", ({ sound }) => sound?.p_alone ?? 0, format.probability),
+  ...SCORES,
+  ...PLACE,
+];
+type Column = (typeof OF_SOUNDS)[number];
 
 /** The features in view, sortable. It is filled only while it is open. */
 export function table({ store, selector }: Context): HTMLElement {
-  let [sorted, descending] = [COLUMNS[2], true];
+  let columns: Column[] = [];
+  let [sorted, descending] = [OF_SOUNDS[2], true];
   let shown: [FeatureId, HTMLElement][] = [];
   const [head, body] = [h("tr"), h("tbody")];
   const grid = h(
@@ -66,14 +69,9 @@ export function table({ store, selector }: Context): HTMLElement {
     h("thead", {}, head),
     body,
   );
-  const element = h(
-    "details.fold",
-    { toggle: () => build() },
-    h("summary", {}, "Feature table"),
-    h("div.table", {}, grid),
-  );
+  const element = h("div.drawer.table", { toggle: () => build(), hidden: true }, grid);
 
-  const header = (one: (typeof COLUMNS)[number]) => {
+  const header = (one: Column) => {
     const click = () => {
       [sorted, descending] = [one, one === sorted ? !descending : one.name in MEANINGS];
       build();
@@ -85,8 +83,8 @@ export function table({ store, selector }: Context): HTMLElement {
   };
 
   const line = (row: Row, i: number) => {
-    const cells = COLUMNS.map(({ text }) => h("td", {}, text(row)));
-    cells[2].prepend(swatch(row.scores.npir));
+    const cells = columns.map(({ text }) => h("td", {}, text(row)));
+    cells[2].prepend(swatch(row.tint.auto));
     const point = () => store.update({ hover: row.id });
     const leave = () => store.update({ hover: null });
     const keydown = (event: KeyboardEvent) => {
@@ -113,17 +111,17 @@ export function table({ store, selector }: Context): HTMLElement {
   };
   const build = () => {
     const { scene } = store.state;
-    if (!element.open || !scene) return;
+    if (element.hidden || !scene) return;
+    columns = scene.bySounds ? OF_SOUNDS : OF_PATCHES;
+    if (!columns.includes(sorted)) [sorted, descending] = [columns[2], true];
+    const order = (a: Row, b: Row) =>
+      Number(sorted.key(a) > sorted.key(b)) - Number(sorted.key(a) < sorted.key(b));
     const rows = scene
       .features(inView(store.state))
-      .map((row) => ({
-        ...row,
-        box: format.bounds(scene, row.id),
-        area: scene.shape(row.id)?.area ?? 0,
-      }))
-      .sort((a, b) => (sorted.key(a) - sorted.key(b)) * (descending ? -1 : 1));
+      .map((row) => ({ ...row, area: scene.shape(row.id)?.area ?? 0 }))
+      .sort((a, b) => (descending ? order(b, a) : order(a, b)));
     shown = rows.map((row, i) => [row.id, line(row, i)]);
-    fill(head, ...COLUMNS.map(header));
+    fill(head, ...columns.map(header));
     fill(body, ...shown.map(([, tr]) => tr));
     mark();
   };

@@ -10,7 +10,9 @@ const MODES: [Mode, string, string][] = [
   ["perturbed", "Perturbed", "The sound with the selection perturbed, as it was scored (3)"],
 ];
 
-export function transport({ store, listener, channel }: Context): HTMLElement {
+const SPEEDS = [2, 1, 0.5, 0.25, 0.1, 0.05];
+
+export function transport({ store, listener }: Context): HTMLElement {
   const toggle = iconButton("play", "Play", () => listener.toggle());
   toggle.classList.add("aw-play");
   const clock = h("span.clock");
@@ -18,9 +20,9 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
     fill(toggle, icon(playback === "stopped" ? "play" : "pause"));
     toggle.title = toggle.ariaLabel = playback === "stopped" ? "Play" : "Pause";
   });
-  store.watch(["playhead", "playback", "sheet"], ({ playhead, playback, sheet }) => {
+  store.watch(["playhead", "playback", "spectrogram"], ({ playhead, playback, spectrogram }) => {
     const text =
-      playback === "waiting" ? "loading" : format.time(playhead ?? sheet?.start_s ?? 0, 1);
+      playback === "waiting" ? "loading" : format.time(playhead ?? spectrogram?.start_s ?? 0, 1);
     if (clock.textContent !== text) clock.textContent = text;
   });
 
@@ -31,6 +33,25 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
       modes[i].disabled = mode !== "original" && !hasSelection(state);
     }
   });
+  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
+  store.watch(["loop"], (state) => press(loop, state.loop));
+  const speed = h(
+    "select.input.speed",
+    {
+      "aria-label": "Speed",
+      title: "Speed. Slower is also lower, which brings ultrasound within hearing.",
+      change: () => store.update({ speed: Number(speed.value) }),
+    },
+    ...SPEEDS.map((value) => h("option", { value }, `${value}×`)),
+  );
+  store.watch(["speed", "audio"], () => {
+    speed.value = String(listener.speed);
+  });
+  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), loop, speed);
+}
+
+/** How much around the selection is played, and how loud. */
+export function playOptions({ store, listener, channel }: Context): HTMLElement {
   const scope = segments(
     store,
     "scope",
@@ -41,9 +62,7 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
     ],
     (scope) => store.update({ scope }),
   );
-
-  const loop = button("Loop", () => store.update({ loop: !store.state.loop }), "Repeat (L)");
-  store.watch(["loop"], (state) => press(loop, state.loop));
+  scope.classList.add("aw-scope");
   const boost = button(
     "Boost",
     () => store.update({ boost: !store.state.boost }),
@@ -60,18 +79,18 @@ export function transport({ store, listener, channel }: Context): HTMLElement {
     }, 30);
     press(boost, store.state.boost);
   };
-  store.watch(["boost", ...SELECTION, "effect", "scene", "sound"], showBoost);
+  store.watch(["boost", ...SELECTION, "effect", "scene", "audio"], showBoost);
   channel.addEventListener("part", showBoost, store);
 
-  return h("div.transport", {}, toggle, clock, group("What to hear", ...modes), scope, loop, boost);
+  return h("div.play-options", {}, scope, boost);
 }
 
 /** Shortcuts to the usual selections. */
 export function quickSelect({ store, selector }: Context): HTMLElement {
-  const leaning = (text: string, sign: number) => {
-    const element = button(text, () => selector.choose(selector.leaning(sign)));
-    store.watch(["scene", "score", ...VIEW], () => {
-      element.disabled = !selector.leaning(sign).length;
+  const leaning = (text: string, side: "supporting" | "opposing") => {
+    const element = button(text, () => selector.choose(selector.leaning(side)));
+    store.watch(["scene", ...VIEW], () => {
+      element.disabled = !selector.leaning(side).length;
     });
     return element;
   };
@@ -79,5 +98,10 @@ export function quickSelect({ store, selector }: Context): HTMLElement {
   store.watch(SELECTION, (state) => {
     clear.disabled = !hasSelection(state);
   });
-  return group("Select", leaning("All supporting", 1), leaning("All opposing", -1), clear);
+  return group(
+    "Select",
+    leaning("All supporting", "supporting"),
+    leaning("All opposing", "opposing"),
+    clear,
+  );
 }

@@ -1,23 +1,27 @@
-import { clamp, floats } from "../arrays";
+import { clamp, floats, novelty } from "../arrays";
 import { type Channel, decodePart } from "../channel";
 import { type Range, SHARED } from "../protocol";
+import { numberOf, patchOf } from "../scene";
 import { hasSelection, touched } from "../selection";
 import { currentEffect, type Mode, SELECTION, type Store, VIEW } from "../store";
 import { inView } from "../viewport";
 import { type Loudness, limit, loudness } from "./limiter";
-import { mix, type Row, type Samples } from "./mix";
+import { mix, type Row, type Samples, trimmed } from "./mix";
 import { Player } from "./player";
 
 const MOST_BOOST_DB = 48;
+const ULTRASOUND_RATE = 96000;
 const DWELL_MS = 60;
 const FETCH_AFTER_MS = 500;
 
 /** Turns the selection and the transport's settings into sound, and keeps it so while it plays. */
 export class Listener {
   private player = new Player(() => this.store.update({ playback: "stopped", playhead: null }));
-  private original: (Samples & { sheet: string; loudness: Loudness }) | null = null;
+  private original: (Samples & { spectrogram: string; loudness: Loudness }) | null = null;
   /** Describes what the player has, so that it is only replaced by something different. */
   private playing = "";
+  /** Whether that is another version of the clip, which no selection changes. */
+  private guest = false;
   private frame = 0;
   private timer = 0;
   private expected = -1;
@@ -26,17 +30,23 @@ export class Listener {
     private store: Store,
     private channel: Channel,
   ) {
-    store.watch(["sound"], ({ sound }) => {
-      const samples = sound && floats(sound.samples);
-      this.original = samples && { ...sound, samples, loudness: loudness(samples, sound.sr) };
+    store.watch(["audio"], ({ audio }) => {
+      const samples = audio && floats(audio.samples);
+      this.original = samples && { ...audio, samples, loudness: loudness(samples, audio.sr) };
+    });
+    const differs = novelty();
+    // Under sounds the scope follows what is clicked, and the thesis's methods should not inherit it.
+    store.watch(["scene"], ({ scene }) => {
+      if (scene?.snapshot && differs(scene.bySounds)) store.update({ scope: "patch" });
     });
     store.watch(["clip"], () => {
       this.pause();
       store.update({ playhead: null });
     });
-    const refresh = () => store.state.playback !== "stopped" && this.sound("continue");
+    const refresh = () =>
+      store.state.playback !== "stopped" && !this.guest && this.sound("continue");
     store.watch(
-      ["mode", "scope", "loop", "boost", ...SELECTION, "effect", "scene", "sound"],
+      ["mode", "scope", "loop", "boost", "speed", ...SELECTION, "effect", "scene", "audio"],
       refresh,
     );
     channel.addEventListener("part", refresh, store);
@@ -78,31 +88,54 @@ export class Listener {
     return hasSelection(this.store.state) ? this.store.state.mode : "original";
   }
 
-  private keys(): string[] {
+  get speed(): number {
+    return this.store.state.speed ?? ((this.original?.sr ?? 0) > ULTRASOUND_RATE ? 0.1 : 1);
+  }
+
+  /** The key and the row of each stem of the selection. An empty key is the kernel's to mix. */
+  private stems(): [key: string, row: number][] {
     const { scene, selected } = this.store.state;
-    return selected.map(([patch]) => scene?.results.get(patch)?.part ?? "");
+    if (!scene) return [];
+    const [first, stop] = this.region();
+    const heard = scene.spectrogram.patches.filter(
+      ({ samples }) => samples[1] > first && samples[0] < stop,
+    );
+    return selected.flatMap((id) => {
+      const patch = patchOf(id);
+      const patches = patch === null ? heard.map(({ index }) => index) : [patch];
+      return patches.map((index): [string, number] => [
+        scene.results.get(index)?.part ?? "",
+        numberOf(id) - 1,
+      ]);
+    });
+  }
+
+  private keys(): string[] {
+    return [...new Set(this.stems().map(([key]) => key))];
   }
 
   /** The selection's stems, or null while some are still to come. */
   private rows(): Row[] | null {
-    const { scene, selected, box, top } = this.store.state;
-    const keys = this.keys();
-    if (box || top || keys.includes("")) {
+    const { box, top } = this.store.state;
+    if (box || top || this.keys().includes("")) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
     const rows: Row[] = [];
-    for (const [i, id] of selected.entries()) {
-      const part = this.channel.part(keys[i]);
+    for (const [key, row] of this.stems()) {
+      const part = this.channel.part(key);
       if (!part) return null;
-      if (scene?.feature(id)) rows.push({ part, row: id[1] - 1 });
+      rows.push({ part, row });
     }
     return rows;
   }
 
+  /** The samples to play. A sound may lie anywhere, so of a long recording it is the view. */
   private region(scope = this.store.state.scope): Range {
+    const { state } = this.store;
     const { first = 0, samples = [] } = this.original ?? {};
-    const spans = scope === "patch" ? touched(this.store.state) : [];
+    const long = state.overview ? inView(state) : [];
+    const spans = state.scene?.bySounds ? long : scope === "patch" ? touched(state) : [];
     if (!spans.length) return [first, first + samples.length];
     return [spans[0].samples[0], spans[spans.length - 1].samples[1]];
   }
@@ -124,8 +157,11 @@ export class Listener {
   render(): Samples | null {
     const { original, mode } = this;
     const rows = mode === "original" ? [] : this.rows();
-    if (!original || original.sheet !== this.store.state.sheet?.id || !rows) return null;
-    const mixed = mix(original, rows, mode, this.region());
+    if (!original || original.spectrogram !== this.store.state.spectrogram?.id || !rows)
+      return null;
+    const { scene, scope } = this.store.state;
+    const all = mix(original, rows, mode, this.region());
+    const mixed = scene?.bySounds && scope === "patch" && mode === "only" ? trimmed(all) : all;
     const db = mode === "only" && this.store.state.boost ? this.boostFor(mixed) : 0;
     if (db) mixed.samples = mixed.samples.map((value) => value * 10 ** (db / 20));
     // Nothing may be much louder than the clip's own loudest moment.
@@ -135,16 +171,20 @@ export class Listener {
   }
 
   private sound(from: number | "continue"): void {
-    const { selected, box, top, loop, boost, playback, playhead, sheet, snapshot } =
+    const { selected, box, top, loop, boost, scope, playback, playhead, spectrogram, snapshot } =
       this.store.state;
-    const chosen = this.mode !== "original" && [
-      selected,
-      this.keys(),
-      (box || top) && snapshot?.request,
-      box,
-      top,
-    ];
-    const wanted = JSON.stringify([sheet?.id, this.region(), this.mode, loop, boost, chosen]);
+    const { mode, speed } = this;
+    const mixer = (box || top || this.keys().includes("")) && snapshot?.id;
+    const chosen = mode !== "original" && [selected, this.keys(), mixer, box, top, scope];
+    const wanted = JSON.stringify([
+      spectrogram?.id,
+      this.region(),
+      mode,
+      loop,
+      boost,
+      speed,
+      chosen,
+    ]);
     if (from === "continue" && playback === "playing" && wanted === this.playing) return;
     const mixed = this.render();
     if (!mixed) {
@@ -152,12 +192,17 @@ export class Listener {
       // What is playing carries on until its successor is here.
       if (from === "continue" && playback === "playing") return;
       this.player.stop();
+      this.guest = false;
       this.store.update({ playback: "waiting", ...(from !== "continue" && { playhead: from }) });
       return;
     }
     const resume = from === "continue" && playback !== "playing";
-    this.player.play(mixed, resume ? (playhead ?? 0) : from, loop);
-    this.playing = wanted;
+    this.start(mixed, resume ? (playhead ?? 0) : from, wanted);
+  }
+
+  private start(sound: Samples, from: number | "continue", description: string): void {
+    this.player.play(sound, from, this.store.state.loop, this.speed);
+    [this.playing, this.guest] = [description, !description];
     this.store.update({ playback: "playing" });
     this.follow();
   }
@@ -172,13 +217,29 @@ export class Listener {
 
   /** Open the audio device, which must happen in a gesture and takes a moment. */
   prepare(): void {
-    if (this.original) this.player.prepare(this.original.sr);
+    if (this.original) this.player.prepare(this.original.sr * this.speed);
   }
 
   /** Play what was just chosen: from its start, unless the whole clip is running. */
-  audition(): void {
-    const { playback, scope } = this.store.state;
-    this.sound(playback === "playing" && scope === "clip" ? "continue" : 0);
+  audition(mode = this.store.state.mode): void {
+    const { state } = this.store;
+    const alone = state.scene?.bySounds && mode === "only";
+    this.store.update({ mode, ...(alone && { scope: "patch" }) });
+    this.sound(state.playback === "playing" && state.scope === "clip" ? "continue" : 0);
+  }
+
+  /** Play the whole clip with the selection perturbed. */
+  playRest(): void {
+    const running = this.store.state.playback === "playing" && this.mode !== "only";
+    this.store.update({ mode: "perturbed", scope: "clip" });
+    this.sound(running ? "continue" : 0);
+  }
+
+  /** Play another version of the range, as it is but for what would clip. */
+  playVersion(samples: Float32Array): void {
+    if (!this.original) return;
+    limit(samples, this.original.sr, { peak: 1, rms: 0.7 });
+    this.start({ ...this.original, samples }, 0, "");
   }
 
   play(mode: Mode = this.store.state.mode): void {
@@ -197,12 +258,13 @@ export class Listener {
   }
 
   seek(time: number): void {
-    const { sheet, playback } = this.store.state;
-    if (!sheet || !this.original) return;
-    const playhead = clamp(time, ...sheet.limits);
+    const { spectrogram, playback } = this.store.state;
+    if (!spectrogram || !this.original) return;
+    const playhead = clamp(time, ...spectrogram.limits);
     const [first, stop] = this.region();
     const sample = playhead * this.original.sr;
-    this.store.update({ playhead, ...((sample < first || sample > stop) && { scope: "clip" }) });
+    const outside = this.store.state.scene?.bySounds || sample < first || sample > stop;
+    this.store.update({ playhead, ...(outside && { scope: "clip" }) });
     if (playback === "playing") this.sound(playhead);
   }
 }

@@ -2,6 +2,8 @@ import type { Stems } from "../channel";
 import type { Range } from "../protocol";
 import type { Mode } from "../store";
 
+const MARGIN_S = 0.05;
+
 export interface Samples {
   sr: number;
   /** Position of the first sample in the file. */
@@ -20,7 +22,17 @@ function add(into: Samples, first: number, samples: Float32Array, gain: number):
   for (let i = Math.max(0, -offset); i < stop; i++) into.samples[i + offset] += gain * samples[i];
 }
 
-/** Features do not overlap, so any selection is a sum of its rows. */
+/** Without the silence at either end. */
+export function trimmed({ sr, first, samples }: Samples): Samples {
+  const floor = 1e-4 * samples.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
+  const heard = (value: number) => Math.abs(value) >= floor;
+  const margin = Math.round(MARGIN_S * sr);
+  const start = Math.max(samples.findIndex(heard) - margin, 0);
+  const stop = samples.findLastIndex(heard) + margin;
+  return { sr, first: first + start, samples: samples.subarray(start, stop) };
+}
+
+/** Stems add, so any selection is a sum of its rows. */
 export function mix(original: Samples, rows: Row[], mode: Mode, [first, stop]: Range): Samples {
   const mixed = { sr: original.sr, first, samples: new Float32Array(stop - first) };
   if (mode !== "only") add(mixed, original.first, original.samples, 1);
