@@ -73,11 +73,13 @@ class Frontend(ABC):
 
     def finish_gradient(self, level: Floats, gradient: Floats) -> Floats:
         """From a gradient at `finish(level)` to that at `level`."""
+        if type(self).finish is not Frontend.finish:
+            raise NotImplementedError
         return gradient
 
     @property
     def predict_step(self) -> int | None:
-        """Frames between the patches of a prediction, where they overlap."""
+        """Frames from one window to the next, where they overlap by default."""
         return None
 
     @property

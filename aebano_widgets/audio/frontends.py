@@ -84,7 +84,7 @@ class _Librosa(Frontend):
     log_offset: float | None = None
     """If set, the scale is ln(S + log_offset), and `ref`, `amin` and `top_db` are not used."""
     overlap: int = 0
-    """Frames that the patches of `Classifier.predict` share. Explanations never overlap."""
+    """Frames that neighbouring windows share, unless the Classifier has a `hop_s`."""
 
     def __post_init__(self) -> None:
         lowest = {"sr": 1_000, "frames": 1, "n_fft": 16, "hop_length": 1, "win_length": 2}

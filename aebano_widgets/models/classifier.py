@@ -408,7 +408,10 @@ class Classifier:
         if self._waveform or isinstance(self.backend, Function):
             return False
         try:
-            return bool(self._runner.trial_gradient(self._examples(frames), None).any())
+            cells = self._examples(frames)
+            gradient = self._runner.trial_gradient(cells, None)
+            self.frontend.finish_gradient(cells, np.zeros_like(cells))
+            return bool(gradient.any())
         except NotImplementedError:
             return False
 
@@ -441,7 +444,7 @@ class Classifier:
             class_index(labels, label)
         for name in self.layers or ():
             self._layers.named(len(sound(0)), name)
-        self.n_outputs = raw.shape[1]
+        self.n_outputs, self._layers.short = raw.shape[1], len(sound(0))
         self._resolution = self._resolution if self.link else Resolution.of(raw)
 
     def _windows(self, clip: Clip, hop: int) -> tuple[Scores, list[float]]:

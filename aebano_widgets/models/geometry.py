@@ -197,9 +197,9 @@ def locate(responses: Floats, shape: tuple[int, ...], span: int) -> Geometry:
     `shape` is that of one row of those, and `span` how much of its first axis they lay in.
     """
     change = np.stack([_change(response, responses[0]) for response in responses[1:]])
-    time = _axis(change[:5], shape[0], span)
+    time = _axis(change[:5], shape[0], span, 2 if len(shape) == 2 else 0.5)
     if len(shape) == 2:
-        frequency = _axis(change[5:], shape[1], shape[1])
+        frequency = _axis(change[5:], shape[1], shape[1], 2)
     else:
         frequency = _scale(change[5:], time.dim) if time and len(change) > 5 else None
     return Geometry(time, None if time and frequency and time.dim == frequency.dim else frequency)
@@ -231,7 +231,8 @@ def _centres(change: Floats, dim: int) -> tuple[Floats, Floats]:
     return centres, np.sqrt((profiles * (positions - centres[:, None]) ** 2).sum(1))
 
 
-def _axis(change: Floats, size: int, bumped: int) -> Axis | None:
+def _axis(change: Floats, size: int, bumped: int, snap: float) -> Axis | None:
+    """An end within `snap` cells of the grid's is the grid's: bumps are not more exact."""
     places = np.array([(block.start + block.stop) / 2 / size for block in _blocks(bumped)])
     seen = change.reshape(5, -1).any(axis=1)
     if len(set(places[seen])) < min(max(bumped, 2), 3):
@@ -243,8 +244,7 @@ def _axis(change: Floats, size: int, bumped: int) -> Axis | None:
         misfit = np.abs(low + slope * places - centres).max()
         travel = abs(slope) * bumped / size
         if travel * cells > 1.5 and max(misfit, widths.mean() / 1.5) < 0.1 * travel:
-            # An end this close to the grid's is the grid's: bumps are not more exact than that.
-            slack = max(min(0.02, 2 / cells), 0.5 / cells)
+            slack = max(min(0.02, snap / cells), 0.5 / cells)
             ends = [round(e) if abs(e - round(e)) < slack else e for e in (low, low + slope)]
             return Axis(dim, float(ends[0]), float(ends[1]))
     return None

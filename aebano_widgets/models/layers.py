@@ -1,8 +1,9 @@
 """A network's layers in time and frequency: which to read, where they lie, and class maps."""
 
-import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -11,12 +12,10 @@ from ..audio.frontend import Frontend
 from ..errors import ModelError, unknown
 from . import geometry
 from .backends.protocol import Layer
-from .geometry import Geometry, Grid, Move
+from .geometry import Geometry, Grid
 from .runner import Runner
 
 _LENGTHS = 8
-# Class and distillation tokens, and registers, which come before those of the grid.
-_SPECIAL_TOKENS = 8
 
 
 class Layers:
@@ -34,6 +33,8 @@ class Layers:
     ) -> None:
         self._runner, self._frontend, self._examples = runner, frontend, examples
         self._names = names
+        self.short: int | None = None
+        """A length that the model takes. Longer waveforms are spared the tone in every band."""
         self.all = lru_cache(_LENGTHS)(lambda length: runner.layers(examples(length)[:1]))
         self.for_hypercolumns = lru_cache(_LENGTHS)(self._for_hypercolumns)
         self.for_map = lru_cache(_LENGTHS)(self._for_map)
@@ -57,7 +58,7 @@ class Layers:
         layers = self.for_hypercolumns(length)
         values = self._runner.activations(batch, layers) if layers else []
         return [
-            self._placed(layer, length).orient(self._as_grid(layer, value))
+            self._placed(layer, length).orient(_as_grid(layer, value))
             for layer, value in zip(layers, values, strict=True)
         ]
 
@@ -69,7 +70,7 @@ class Layers:
         """
         layer = self.for_map(batch.shape[1], name, averaged)
         found = self._runner.gradient(batch, weights, layer)
-        gradient, values = (self._as_grid(layer, each) for each in found[:2])
+        gradient, values = (_as_grid(layer, each) for each in found[:2])
         flat = gradient.reshape(len(batch), -1, values.shape[-1])
         per_channel = flat.sum(1) if averaged else flat.mean(1)
         summed = np.einsum("n...c,nc->n...", values, per_channel)[..., None]
@@ -139,7 +140,7 @@ class Layers:
             gradient = self._runner.trial_gradient(self._examples(length), layer)
         except NotImplementedError as error:
             raise ModelError(f"A class map needs gradients, and there are none. {error}") from error
-        gradient = np.nan_to_num(self._as_grid(layer, gradient))
+        gradient = np.nan_to_num(_as_grid(layer, gradient))
         return gradient.reshape(len(gradient), -1, gradient.shape[-1])
 
     def _feeds_average(self, layer: Layer, length: int) -> bool:
@@ -155,7 +156,7 @@ class Layers:
         if anchor is layer:
             return found
         example = self._examples(length)[:1]
-        later = self._as_grid(layer, self._runner.activations(example, [layer])[0]).shape[1:-1]
+        later = _as_grid(layer, self._runner.activations(example, [layer])[0]).shape[1:-1]
         if len(later) != len(cells) or found == Geometry():
             return self._located(layer, length)[0]
         moved, sure = found.through(moves, cells, later)
@@ -168,7 +169,8 @@ class Layers:
     def _locate(self, layer: Layer, length: int) -> tuple[Geometry, tuple[int, ...]]:
         """A layer's geometry by experiment, and the size of its grid."""
         example, span = self._examples(length)[0], length
-        tones = len(layer.grid) == 2
+        twin = self._short_twin(layer, length) if example.ndim == 1 else None
+        tones = len(layer.grid) == 2 and not twin
         shortest = 32 if example.ndim == 2 else self._frontend.n_samples(32)
         while True:
             if example.ndim == 2:
@@ -177,36 +179,30 @@ class Layers:
                 batch = geometry.bursts(self._frontend, length, span, tones)
             rows = np.array_split(batch, -(-len(batch) // 11))
             values = np.concatenate([self._runner.activations(each, [layer])[0] for each in rows])
-            responses = self._as_grid(layer, values)
+            responses = _as_grid(layer, values)
             found = geometry.locate(responses, example.shape, span)
             # A model may keep only the start of a long clip.
             if found.time or span < shortest:
+                found = replace(found, frequency=twin.frequency) if twin else found
                 return found, responses.shape[1:-1]
             span //= 3
 
-    def _as_grid(self, layer: Layer, values: Floats) -> Floats:
-        """(n, *grid, channels), with a row of tokens folded into the grid that they came from."""
-        values = np.moveaxis(values, 1, -1) if layer.channels_first else values
-        if layer.kind == "attention" and values.ndim == 3:
-            anchor, moves = self._runner.backend.path(layer)
-            grid = _token_grid(anchor, moves)
-            special = values.shape[1] - math.prod(grid)
-            if grid and 0 <= special <= _SPECIAL_TOKENS:
-                return values[:, special:].reshape(len(values), *grid, -1)
-        return values
+    def _short_twin(self, layer: Layer, length: int) -> Geometry | None:
+        """The geometry of the same layer or anchor for the short length, if this one is longer."""
+        if not self.short or length <= self.short:
+            return None
+        layers = self.all(self.short)
+        anchors = (self._runner.backend.path(each)[0] for each in layers)
+        same = (each for each in chain(layers, anchors) if each.name == layer.name)
+        twin = next((each for each in same if len(each.grid) == len(layer.grid)), None)
+        return self._located(twin, self.short)[0] if twin else None
+
+
+def _as_grid(layer: Layer, values: Floats) -> Floats:
+    """(n, *grid, channels)."""
+    return np.moveaxis(values, 1, -1) if layer.channels_first else values
 
 
 def _rises(axis: geometry.Axis) -> bool:
     falls = axis.bands is not None and np.nansum(np.diff(axis.bands)) < 0
     return (axis.high > axis.low) != falls
-
-
-def _token_grid(anchor: Layer, moves: Sequence[Move]) -> list[int]:
-    """The size of the anchor's grid after the moves, or nothing if that is unknown."""
-    sizes = []
-    for dim, size in enumerate(anchor.grid):
-        for move in moves:
-            slide = move[dim]
-            size = slide.after(slide.size or size) if slide and size else None
-        sizes.append(size or 0)
-    return sizes if all(sizes) else []

@@ -44,7 +44,7 @@ def save(backend: Backend, arguments: Mapping[str, Any], folder: str | os.PathLi
             # A new name for new weights: the manifest switches from one whole state to another.
             manifest["model"] = f"model-{digest}{trial.suffix}"
             text = json.dumps(manifest, indent=1, default=lambda number: number.item())
-            earlier = _manifest(target)["model"] if (target / MANIFEST).exists() else None
+            earlier = _earlier_model(target)
             target.mkdir(parents=True, exist_ok=True)
             with atomic(target / manifest["model"]) as path:
                 shutil.copyfile(trial, path)
@@ -86,6 +86,18 @@ def read(folder: str | os.PathLike[str], prepare: steps.Prepare) -> dict[str, An
         return arguments | {"model": model, "prepare": prepare}
     except AebanoError as error:
         raise StorageError(str(error)) from error
+
+
+def _earlier_model(folder: Path) -> str | None:
+    if not (folder / MANIFEST).exists():
+        return None
+    try:
+        return str(_manifest(folder)["model"])
+    except StorageError as error:
+        raise StorageError(
+            f"{str(folder / MANIFEST)!r} is damaged, of a newer format or not ours, so it is not "
+            "replaced. Delete it, or choose another folder."
+        ) from error
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import aebano_widgets as aw
-from aebano_widgets.models.zoo import compact, compact_network
+from aebano_widgets.models.zoo import compact, networks
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def test_the_shipped_weights_still_know_clips_that_they_were_trained_on(bundled,
 
 def test_folding_the_normalisation_away_keeps_the_function():
     random = np.random.default_rng(0)
-    trained = compact_network.trainable(3, 0.25, seed=0)
+    trained = networks.trainable_compact(3, 0.25, seed=0)
     for variable in trained.weights:
         if "norm" in variable.path:
             low = 0.3 if variable.name in ("gamma", "moving_variance") else -0.5
@@ -43,5 +43,5 @@ def test_folding_the_normalisation_away_keeps_the_function():
     patches = random.normal(0, 4, (4, 96, 64)).astype(np.float32)
     odds = np.exp(np.asarray(trained(patches)))
     np.testing.assert_allclose(
-        compact_network.folded(trained)(patches), odds / odds.sum(1, keepdims=True), rtol=1e-4
+        networks.folded(trained)(patches), odds / odds.sum(1, keepdims=True), rtol=1e-4
     )

@@ -108,6 +108,17 @@ def test_a_front_end_inside_the_model(kind):
     assert not any("layers" in n for n in aw.explain(call(700, 0.2), classifier, sr=SR, k=3).notes)
 
 
+def test_a_whole_clip_keeps_the_frequency_scale_of_its_front_end():
+    front = layers.MelSpectrogram(512, 160, min_freq=300, max_freq=5e3, num_mel_bins=40)
+    before = [front, layers.Reshape((40, -1, 1))]
+    model = networks.sequential((None,), before, networks.trunk(threshold=15))
+    classifier = aw.Classifier.from_waveform(model, sr=SR, window_s=None)
+    y = np.concatenate([hiss(4 * SR, level=0.002), call(4300, 0.5)])
+    e = aw.explain(y, classifier, sr=SR, method="cam", coi=0)
+    band = np.interp(4300, classifier.frontend.analysis.centres_hz, range(64))
+    assert centre(e) == pytest.approx([band, 449.5], abs=1.5)
+
+
 def test_keras_mel_layer_scores_a_window_as_it_does_alone():
     stack = [layers.MelSpectrogram(), layers.Flatten(), layers.Rescaling(0.002), layers.Dense(2)]
     keras.utils.set_random_seed(0)

@@ -126,6 +126,9 @@ def test_a_damaged_folder_is_named_as_such(tmp_path):
     assert "lacks its model" in error()
     manifest.write_text(manifest.read_text().replace('"prepare"', '"other"'))
     assert "damaged" in error()
+    manifest.write_text("{}")
+    with pytest.raises(aw.AebanoError, match="not replaced"):
+        classifier.save(tmp_path)
 
 
 @pytest.mark.parametrize("batch", [None, 1, 3])

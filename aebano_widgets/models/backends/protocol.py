@@ -18,7 +18,7 @@ Output = str | int | Callable[[Any], Any] | None
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A tensor inside the model that has channels and a grid, or a row of tokens."""
+    """A tensor inside the model that has channels and a grid. Tokens are folded into theirs."""
 
     name: str
     shape: tuple[int | None, ...]
@@ -73,7 +73,8 @@ class Backend(ABC):
         """The layer's anchor, and the convolutions, pools and paddings from there to the layer.
 
         The anchor is best the input of the first convolution with such a grid, as the same
-        object for every layer. Where it lies in time and frequency is found by experiment.
+        object for every layer, with a name of its own. Where it lies in time and frequency is
+        found by experiment.
         """
         return layer, ()
 

@@ -21,10 +21,10 @@ def labels() -> list[str]:
 
 def esc10() -> Classifier:
     """A small VGGish-shaped network that knows the ten sounds of ESC-10, and "background"."""
-    from .compact_network import plain
+    from .networks import compact
 
     names = labels()
-    model = plain(len(names))
+    model = compact(len(names))
     with np.load(WEIGHTS) as stored:
         model.set_weights([stored[f"arr_{index}"] for index in range(len(model.weights))])
     sounds = ", ".join(label.replace("_", " ") for label in names if label != BACKGROUND)

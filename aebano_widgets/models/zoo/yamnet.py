@@ -64,6 +64,17 @@ def network(weights: str | os.PathLike[str] | None = None) -> Any:
     return model
 
 
+def backbone(weights: str | os.PathLike[str] | None = None) -> Any:
+    """The network as far as its embeddings, to be fine-tuned."""
+    from ..backends.keras.framework import keras
+
+    whole = network(weights)
+    for layer in whole.layers:
+        # Small batches of a few classes would overwrite AudioSet's statistics.
+        layer.trainable = not isinstance(layer, keras.layers.BatchNormalization)
+    return keras.Model(whole.input, whole.get_layer("embedding").output, name="yamnet")
+
+
 def yamnet(weights: str | os.PathLike[str] | None = None) -> Classifier:
     """YAMNet, from the official `yamnet.h5` (15 MB), which is downloaded once unless named.
 

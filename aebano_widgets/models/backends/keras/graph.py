@@ -133,7 +133,7 @@ class Graph:
         start, rank = first.input, len(layer.grid)
         shape, handle = tuple(start.shape[1:]), Handle(self, start, None)
         anchor = self._anchors.setdefault(
-            first, Layer("input", shape, layer.channels_first, handle=handle)
+            first, Layer(f"{first.layer.name} input", shape, layer.channels_first, handle=handle)
         )
         grid = slice(2, None) if layer.channels_first else slice(1, -1)
         sliding = {call.output.ref(): call for call in self._calls if _slides(call.layer)}
