@@ -6,11 +6,11 @@ import os
 import tempfile
 import threading
 import weakref
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
 
@@ -26,6 +26,8 @@ MAX_HOURS = 24
 _IN_MEMORY_BYTES = 32 << 20
 _CANCELLED = 0.1
 """Channels cancel if their mean has less than this share of what unrelated ones would leave."""
+_EVIDENT = 2048
+"""Samples that show it."""
 
 
 @dataclass(frozen=True)
@@ -128,10 +130,43 @@ def _discard(file: IO[bytes]) -> None:
         file.close()
 
 
-class Converter:
-    """Turns successive (samples, channels) blocks into mono at another rate, as librosa would."""
+def _energy(samples: Floats) -> float:
+    """Without any constant offset. Not by BLAS, whose threads would cost ten times the decoding."""
+    varying = samples - samples.sum() / max(len(samples), 1)
+    return float(np.einsum("i,i", varying, varying))
 
-    def __init__(self, name: str, sr: int, rate: int, channel: int | None) -> None:
+
+class Balance:
+    """The energy so far of each channel, and of the mono sound that was made of them."""
+
+    def __init__(self) -> None:
+        self.mono = self._unrelated = 0.0
+        self._channels: defaultdict[int, float] = defaultdict(float)
+
+    def add(self, block: Floats, mono: Floats, sr: int) -> None:
+        self.mono += _energy(mono) / sr
+        for number, samples in enumerate(block.T if block.shape[1] > 1 else ()):
+            self._channels[number] += (energy := _energy(samples) / sr)
+            self._unrelated += energy / block.shape[1] ** 2
+
+    @property
+    def instead(self) -> int | None:
+        """The loudest channel, if the channels cancel."""
+        cancel = self.mono < _CANCELLED * self._unrelated
+        return max(self._channels, key=self._channels.__getitem__) if cancel else None
+
+
+class Converter:
+    """Turns successive (samples, channels) blocks into mono at another rate, as librosa would.
+
+    A stream cannot start again, so it goes over to one channel once its channels are seen to
+    cancel. A caller that passes its own `balance` decides that for itself.
+    """
+
+    def __init__(
+        self, name: str, sr: int, rate: int, channel: int | None, balance: Balance | None = None
+    ) -> None:
+        self._balance, self._stream = balance or Balance(), balance is None
         self._name, self._sr, self._rate, self._channel = name, sr, rate, channel
         self._resampler = None if sr == rate else soxr.ResampleStream(sr, rate, 1)
         self._taken = self._given = 0
@@ -147,6 +182,10 @@ class Converter:
             at = (self._taken + np.argmin(np.isfinite(mono))) / self._sr
             raise AudioError(f"{self._name!r} holds NaN or infinite samples, first at {at:.3f} s.")
         self._taken += len(mono)
+        self._balance.add(block if self._channel is None else mono[:, None], mono, self._sr)
+        if self._stream and self._channel is None and self._taken >= _EVIDENT:
+            self._channel = self._balance.instead
+            mono = mono if self._channel is None else block[:, self._channel]
         if self._resampler:
             mono = self._resampler.resample_chunk(np.ascontiguousarray(mono))
         self._given += len(mono)
@@ -176,7 +215,6 @@ def open_recording(
     *,
     sr: int | None = None,
     channel: int | None = None,
-    end: float | None = None,
 ) -> Recording:
     """Decode a path, a binary file, a segment, or an array sampled at `sr`, to mono at `rate` Hz.
 
@@ -211,32 +249,19 @@ def open_recording(
 
 def _fill(recording: Recording, source: Source, channel: int | None) -> int | None:
     """Decode the source into the recording. Returns the loudest channel if the channels cancel."""
-    channels: Counter[int] = Counter()
-    mono = unrelated = kept = 0.0
-    rates = []
+    balance, kept, rates = Balance(), 0.0, []
     for sr, run in groupby(source.blocks, lambda block: block[0]):
         rates.append(sr)
-        converter = Converter(recording.name, sr, recording.sr, channel)
-        for _, block in run:
-            recording.append(samples := converter.push(block))
+        converter = Converter(recording.name, sr, recording.sr, channel, balance)
+        for _, block in chain(run, [(sr, None)]):
+            recording.append(
+                samples := converter.flush() if block is None else converter.push(block)
+            )
             _refuse_overlong(recording.name, recording.n_samples / recording.sr)
-            energies = _energies(block if channel is None else block[:, [int(channel)]]) / sr
-            channels.update(dict(enumerate(energies.diagonal().tolist())))
-            mono += energies.mean()
-            unrelated += energies.trace() / energies.size
-            kept += _energies(samples[:, None]).item() / recording.sr
-        recording.append(samples := converter.flush())
-        kept += _energies(samples[:, None]).item() / recording.sr
+            kept += _energy(samples) / recording.sr
     if not rates:
         raise AudioError(f"{recording.name!r} has no samples.")
     recording.source_sr, recording.notes = min(rates), source.notes
-    if max(rates) > recording.sr and mono > 0:
-        recording.removed = float(np.clip(1 - kept / mono, 0, 1))
-    return channels.most_common(1)[0][0] if mono < _CANCELLED * unrelated else None
-
-
-def _energies(block: Floats) -> Floats:
-    """(channels, channels) products of (samples, channels), without any constant offset."""
-    columns = np.array(block.T, np.float64, order="C")
-    columns -= columns.sum(1, keepdims=True) / max(len(block), 1)
-    return columns @ columns.T
+    if max(rates) > recording.sr and balance.mono > 0:
+        recording.removed = float(np.clip(1 - kept / balance.mono, 0, 1))
+    return balance.instead

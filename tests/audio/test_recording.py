@@ -14,7 +14,7 @@ import soundfile
 from planted import hiss
 
 import aebano_widgets as aw
-from aebano_widgets.audio.recording import Segment, open_recording
+from aebano_widgets.audio.recording import Converter, Segment, open_recording
 
 PCM = (hiss(3 * 48_000, level=0.1) * 32768).astype(np.int16)
 
@@ -194,6 +194,12 @@ def test_channels_in_opposite_phase_do_not_cancel(tmp_path, gain):
         recording = open_recording(audio, 48_000, sr=48_000)
         np.testing.assert_array_equal(recording.read(0, 9000), y[:, loudest])
         assert f"channel {loudest} is used" in recording.notes[0]
+
+
+def test_a_stream_in_opposite_phase_does_not_cancel():
+    y, converter = hiss(16_000), Converter("stream", 16_000, 16_000, None)
+    mono = np.concatenate([converter.push(np.c_[part, -part]) for part in np.split(y, 40)])
+    np.testing.assert_array_equal(mono[2048:], y[2048:])
 
 
 @pytest.mark.parametrize("high", [0, 0.1, 0.3])
