@@ -19,6 +19,12 @@ _KEPT_BLOCKS = 24
 _EVENT_POWER, _EVENT_CELLS = 0.25, 0.05
 
 
+def to_power(frontend: Frontend, levels: Floats) -> Floats:
+    """Float32 power from levels, whatever the front end's exponent."""
+    linear = np.maximum(frontend.expand(levels), 0).astype(np.float32)
+    return np.asarray(linear ** np.float32(2 / frontend.analysis.power))
+
+
 class Separation:
     """`sound` is the sum of its events and its `background`. `fill` is what its digital silence
     becomes when that is removed. Both have a sample for each of the excerpt's.
@@ -36,6 +42,7 @@ class Separation:
         self._transform = transform(frontend)
         self._block = max(_BLOCK_BINS // self._transform.n_fft, 16)
         self._kept: LRUCache[tuple[int, str], Spectra] = LRUCache(_KEPT_BLOCKS)
+        self._powers: dict[str, Floats] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
@@ -74,24 +81,21 @@ class Separation:
         """What removing each of n (frames, bands) regions means: taking out its events and
         leaving the background or, where it holds next to none, lowering the background."""
         row = 0 if first is None else first - self.frames.start
-        events, background = self._power[:, row : row + cells.shape[1]]
+        rows = slice(row, row + cells.shape[1])
+        events, background = self.power("events")[rows], self.power("background")[rows]
         held = np.stack([events, events + background, events > background, np.ones_like(events)])
         power, total, loud, count = np.einsum("ktf,ntf->kn", held, cells, dtype=np.float64)
         eventful = (power > _EVENT_POWER * total) | (loud > _EVENT_CELLS * count)
         return np.stack([cells, cells & ~eventful[:, None, None]], axis=1)
 
-    @cached_property
-    def _power(self) -> Floats:
-        """(2, frames, bands) of the events and of the background."""
-        frontend, frames = self.frontend, self.frames
-
-        def power(name: str) -> Floats:
+    def power(self, name: str) -> Floats:
+        """(frames, bands) of the "events", the "background" or the "fill"."""
+        if name not in self._powers:
+            frontend, frames = self.frontend, self.frames
             blocks = (frames[at : at + self._block] for at in range(0, len(frames), self._block))
             levels = [frontend.levels(self._layer(name), b.start, len(b)) for b in blocks]
-            linear = np.maximum(frontend.expand(np.concatenate(levels)), 0)
-            return np.asarray(linear ** (2 / frontend.analysis.power), np.float32)
-
-        return np.stack([power("events"), power("background")])
+            self._powers[name] = to_power(frontend, np.concatenate(levels))
+        return self._powers[name]
 
     @cached_property
     def _layers(self) -> dict[str, Floats]:
@@ -100,6 +104,7 @@ class Separation:
         return {
             "events": self.sound.samples - self.background,
             "background": self.background,
+            "fill": self.fill,
             "lowering": self.fill - np.float32(1 - 10 ** (-LOWERED_DB / 20)) * audible,
         }
 

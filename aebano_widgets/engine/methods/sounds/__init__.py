@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
 
-from ...edits import LayerEdits
 from ...explanation import Explanation
 from ...perturbations import Remove
 from ...prober import Prober
-from ...results import NEUTRAL
 from ..method import Method
-from .scoring import Cut, scored
+from .cutting import Pieces
+from .evidence import tiling
+from .picture import Cut, painted, sketch
+from .probing import Probing
+from .scoring import estimated, scored
+from .trial import Trial
+
+_PASSES = 54  # for each window: what the thesis's methods take by default
+_IDLE_PASSES = 7  # for a window of a long range in which the class is not heard
+_SPARE_PASSES = 200
+_WATCHING = 4  # the engine's own, to notice a changed model
+_OPPOSES = -0.1
 
 
 class Sounds(Method):
@@ -24,33 +32,25 @@ class Sounds(Method):
         return Remove.name
 
     def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:
+        """Probes show where the evidence lies. That guides a cut into sounds, and the model is
+        then asked about each."""
         most = e.settings.k if isinstance(e.settings.k, int) else e.settings.max_features
-        events, background = prober.separation._power
-        parts = min(3, max(most - 1, 1))
-        beneath = np.broadcast_to(
-            1 + np.arange(events.shape[1]) * parts // events.shape[1], events.shape
-        )
-        blobs, count = ndimage.label(ndimage.binary_dilation(events > 2 * background, iterations=2))
-        order = np.argsort(-ndimage.sum_labels(events, blobs, range(1, count + 1)))
-        groups = np.zeros(count + 1, int)
-        groups[order + 1] = np.minimum(parts + 1 + np.arange(count), most)
-        labels = np.stack([np.where(blobs, groups[blobs], beneath), beneath]).astype(np.uint8)
-        ids = np.arange(1, labels.max() + 1)
-        masks, target = labels == ids[:, None, None, None], e.target
-        without, alone = (
-            target.probability(
-                prober.pooled(
-                    prober.score(
-                        LayerEdits(prober.separation, masks, prober.frames.start, only), e.windows
-                    ),
-                    e.windows,
-                )
-            )
-            for only in (False, True)
-        )
-        p = float(target.probability(e.clip_scores))
-        shares = (p - without + alone - alone.min()) / (2 * max(p, NEUTRAL))
-        kinds = ["background" if n <= parts else "event" for n in ids]
-        supporting, opposing = ids[shares >= 0.2].tolist(), ids[shares <= -0.2].tolist()
-        influence = np.clip(shares, -1, 1)[labels[0] - 1]
-        yield scored(prober, e, Cut(labels, kinds, shares, influence, supporting, opposing))
+        tiles = tiling(prober)
+        probing = Probing(prober, e, tiles)
+        for nth, evidence in enumerate(probing.rounds()):
+            if not nth:
+                pieces = Pieces(tiles.scene, tiles.cells(evidence))
+                yield estimated(prober, e, sketch(pieces, most, e, probing.activity))
+        pieces = Pieces(tiles.scene, tiles.cells(evidence))
+
+        needed = _IDLE_PASSES + (_PASSES - _IDLE_PASSES) * probing.activity**2
+        budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())
+        budget -= _WATCHING + len(e.windows) + probing.passes
+        trial = Trial(prober, e, pieces, budget, probing.floor_stays)
+        verdicts = trial.without_bystanders(trial.judge(trial.cut(most)), most)
+        sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
+        changes = np.max([v.changes for v in verdicts], axis=0)
+        influence = painted(pieces, sounds, shares, e, changes) * trial.size(changes.max())
+        supporting = trial.supporting(verdicts, shares)
+        opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]
+        yield scored(prober, e, Cut(pieces, sounds, shares, influence, supporting, opposing))

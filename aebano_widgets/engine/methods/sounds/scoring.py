@@ -1,7 +1,7 @@
-"""From a cut of the range into sounds to an explanation, by the model's own scores of them."""
+"""From a cut of the range into sounds to an explanation."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,69 +12,75 @@ from ...perturbations import Remove, find_perturbation, is_quiet
 from ...prober import Prober
 from ...results import Findings, PatchResult, SoundResult
 from ...table import bulk
+from ...target import Changes
+from .picture import Cut
+from .trial import in_batches
+
+_EARLY = 0.2
 
 
-@dataclass(frozen=True, eq=False)
-class Cut:
-    """Sounds 1 to n, in any order. Each has cells in one layer at least."""
-
-    labels: Ints
-    """(2, frames, bands) ids: of each cell's events, which is what is drawn, and its background."""
-    kinds: Sequence[str]
-    shares: Floats
-    influence: Floats
-    """(frames, bands), from -1 to 1."""
-    supporting: Sequence[int]
-    opposing: Sequence[int]
+def scored(prober: Prober, e: Explanation, cut: Cut) -> Explanation:
+    """With the model's own scores of each sound, and of the supporting ones together."""
+    together = [np.zeros(0, int), *(cut.sounds[n].pieces for n in cut.supporting)]
+    sets = [*(sound.pieces for sound in cut.sounds), np.concatenate(together)]
+    parts = (_scores(prober, e, cut, batch) for batch in in_batches(prober, sets))
+    alone, *changes = (np.concatenate(part) for part in zip(*parts, strict=True))
+    return _explanation(prober, e, cut, alone, Changes(*changes), 1)
 
 
-def scored(prober: Prober, e: Explanation, cut: Cut, progress: float = 1) -> Explanation:
-    """The explanation, with the sounds renumbered from the strongest support down."""
-    order = np.argsort(-cut.shares, kind="stable")
-    renumbered = np.concatenate([[0], np.argsort(order) + 1]).astype(np.uint8)
-    labels, count = renumbered[cut.labels], len(order)
-    supporting, opposing = (
-        sorted(renumbered[list(ids)].tolist()) for ids in (cut.supporting, cut.opposing)
-    )
-    masks = np.stack([*(labels == n for n in range(1, count + 1)), np.isin(labels, supporting)])
+def estimated(prober: Prober, e: Explanation, cut: Cut) -> Explanation:
+    """With scores guessed from the shares, which takes no pass."""
+    shares = np.append(cut.shares, cut.shares[list(cut.supporting)].sum())[:, None]
+    own = prober.predict([patch.window for patch in e.patches])
+    p = np.append(e.target.probability(e.clip_scores), e.target.probability(own))
+    before, after = np.broadcast_arrays(p, np.clip(p * (1 - shares), 0, 1))
+    changes = Changes(before, after, *np.zeros((3, *after.shape)))
+    return _explanation(prober, e, cut, p[0] * np.maximum(shares[:, 0], 0), changes, _EARLY)
 
-    s, target, windows = e.settings, e.target, e.windows
-    perturbation = find_perturbation(s.perturbation)
+
+def _scores(prober: Prober, e: Explanation, cut: Cut, sets: Sequence[Ints]) -> Iterator[Floats]:
+    """Each set's probability alone. Then, as (sets, 1 + patches), each of the `Changes` that
+    perturbing it makes to the range and to each patch."""
+    s, target, windows, masks = e.settings, e.target, e.windows, cut.pieces.masks(sets)
+    only = prober.score(LayerEdits(prober.separation, masks, prober.frames.start, True), windows)
+    yield target.probability(prober.pooled(only, windows))
+    perturbation, own = find_perturbation(s.perturbation), [patch.window for patch in e.patches]
     changed = masks if isinstance(perturbation, Remove) else masks[:, 0]
-    heard = [*dict.fromkeys([*windows, *(patch.window for patch in e.patches)])]
-    after = prober.perturbed(e.patches, changed, heard, perturbation, s.repeats, s.seed)
+    places = {window: n for n, window in enumerate(dict.fromkeys([*windows, *own]))}
+    after = prober.perturbed(e.patches, changed, [*places], perturbation, s.repeats, s.seed)
     whole = target.changes(e.clip_scores, prober.pooled(after[:, : len(windows)], windows))
-    only = prober.score(
-        LayerEdits(prober.separation, masks, prober.frames.start, alone=True), windows
-    )
-    alone = target.probability(prober.pooled(only, windows))
+    each = target.changes(prober.predict(own), after[:, [places[window] for window in own]])
+    yield from map(np.column_stack, zip(whole, each, strict=True))
 
-    sounds = tuple(
-        SoundResult(
-            cut.kinds[was],
-            float(cut.shares[was]),
-            float(alone[n]),
-            float(whole.p_perturbed[n]),
-            float(whole.npir[n]),
-            float(whole.npirp[n]),
-            float(whole.log_odds_drop[n]),
-            *bulk(e.patches, masks[n, 0] if masks[n, 0].any() else masks[n, 1]),
-        )
-        for n, was in enumerate(order)
-    )
-    figures = whole.p_original[-1], alone[-1], whole.p_perturbed[-1], whole.log_odds_drop[-1]
-    findings = Findings(sounds, tuple(supporting), tuple(opposing[::-1]), *map(float, figures))
 
-    results, seen = [], prober.classifier.seen(prober.clip.window)
-    places = {window: n for n, window in enumerate(heard)}
-    for patch in e.patches:
-        own, columns = after[:count, places[patch.window]], e.columns(patch)
-        changes = target.changes(prober.predict([patch.window])[0], own)
-        relevance = cut.influence[columns] * (seen[patch.skip :] | (len(windows) > len(e.patches)))
+def _explanation(
+    prober: Prober, e: Explanation, cut: Cut, alone: Floats, changes: Changes, progress: float
+) -> Explanation:
+    """The sounds are numbered from the strongest support down."""
+    order, scene = np.argsort(-cut.shares, kind="stable"), cut.pieces.scene
+    ids = (np.argsort(order) + 1).astype(np.uint8)
+    labels = scene.in_bands(cut.pieces.spread(cut.sounds, ids))
+    p_original, *scores = changes
+    sounds = []
+    for n in order:
+        cells = labels == ids[n]
+        box = bulk(e.patches, cells[0] if cells[0].any() else cells[1])
+        figures = [*map(float, (cut.shares[n], alone[n], *(x[n, 0] for x in scores))), *box]
+        sounds.append(SoundResult(cut.sounds[n].kind, *figures))
+    together = p_original[-1, 0], alone[-1], scores[0][-1, 0], scores[-1][-1, 0]
+    supporting, opposing = (sorted(ids[list(x)].tolist()) for x in (cut.supporting, cut.opposing))
+    findings = Findings(tuple(sounds), (*supporting,), (*opposing[::-1],), *map(float, together))
+
+    s, seen, results = e.settings, prober.classifier.seen(prober.clip.window), []
+    perturbation, influence = find_perturbation(s.perturbation), scene.in_bands(cut.influence)
+    for nth, patch in enumerate(e.patches, 1):
+        columns = e.columns(patch)
+        relevance = influence[columns] * (seen[patch.skip :] | (len(e.windows) > len(e.patches)))
+        p_perturbed, npir, npirp, log_odds_drop = (x[order, nth] for x in scores)
         results.append(
             PatchResult(
                 index=patch.index,
-                k=count,
+                k=len(order),
                 spreads={},
                 feature_map=labels[0, columns],
                 beneath=labels[1, columns],
@@ -83,11 +89,11 @@ def scored(prober: Prober, e: Explanation, cut: Cut, progress: float = 1) -> Exp
                 target=None
                 if isinstance(perturbation, Remove)
                 else prober.fill(patch, perturbation, s.seed),
-                p_original=float(changes.p_original[0]),
-                p_perturbed=changes.p_perturbed,
-                npir=changes.npir,
-                npirp=changes.npirp,
-                log_odds_drop=changes.log_odds_drop,
+                p_original=float(p_original[0, nth]),
+                p_perturbed=p_perturbed,
+                npir=npir,
+                npirp=npirp,
+                log_odds_drop=log_odds_drop,
                 silent=False,
                 quiet=not patch.constant and is_quiet(patch),
                 padded=patch.padding > 0,

@@ -1,0 +1,133 @@
+"""Which probes are run: most where the class is, and no more than change the answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ....arrays import Floats, Ints
+from ....models.outputs import Scores
+from ...edits import LayerEdits
+from ...explanation import Explanation
+from ...prober import Prober
+from ...threads import one_blas_thread
+from .evidence import ProbeEdits, Tiling
+
+PAIRS = 13
+"""Probes for each patch in which the class is heard."""
+
+_ROUNDS = (0.33, 0.66, 1.0)
+_MOST_PAIRS = 28
+_IDLE = 0.25
+_FEW_PATCHES = 6
+_SETTLED = 0.99
+_DEPTH = 5.3  # log-odds below the best window's, or below even, at which a class counts as gone
+_CHUNK = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Asked:
+    counts: Ints
+    floor_stays: bool
+
+
+class Probing:
+    """The probes of one range for one target."""
+
+    def __init__(self, prober: Prober, e: Explanation, tiling: Tiling) -> None:
+        self._prober, self._tiling, self._target = prober, tiling, e.target
+        self._hop = prober.classifier.hop(prober.clip.window)
+        classes = [e.coi, *([] if e.target.rival is None else [e.target.rival])]
+        heard = e.window_scores.log_odds[:, classes].max(axis=1)
+        self._floor = max(min(heard.max(), 0) - _DEPTH, -9)
+        lifted = np.logaddexp(0, np.minimum(heard, 0) - self._floor)
+        self.activity: Floats = lifted / max(lifted.max(), 1)
+        """(windows,) from 0 to 1: how far the class is heard in each."""
+        self._best = int(heard.argmax())
+        self._original = e.window_scores[self._best]
+        self.floor_stays = False
+        """Whether the background is what sounds are judged against, and not one of them."""
+        self.passes = 0
+
+    def rounds(self) -> Iterator[Floats]:
+        """Ever better evidence in each tile. The first needs no pass if another class has been
+        explained, and the last does not depend on that."""
+        cache, key = self._prober.cache, ("probes", self._prober.frames)
+        if earlier := cache.find([key])[0]:
+            yield self._evidence(earlier, None)
+        empty = self._find_ground()
+        wanted, before, weights = self._wanted(), None, np.sqrt(self._tiling.mass).ravel()
+        for share in _ROUNDS:
+            writes = cache.writes
+            asked = _Asked(np.diff(np.round(np.cumsum([0, *wanted * share]))), self.floor_stays)
+            evidence = self._evidence(asked, empty)
+            self.passes = 2 + 2 * int(asked.counts.sum())
+            if cache.writes > writes:
+                cache.keep(key, asked)
+            yield evidence
+            now = evidence.ravel() * weights
+            now /= np.linalg.norm(now) + 1e-30
+            if not now.any() or (before is not None and now @ before > _SETTLED):
+                return
+            before = now
+
+    def _height(self, scores: Scores) -> Floats:
+        log_odds = self._target.log_odds(scores)
+        return log_odds if self._target.rival is not None else np.logaddexp(log_odds, self._floor)
+
+    def _find_ground(self) -> float:
+        """An anomaly score, or a model that mistakes silence for a class, is high with every
+        sound removed. Its sounds are then judged against the background. Returns the height of
+        the one or the other."""
+        prober, tiling = self._prober, self._tiling
+        window = prober.windows[self._best]
+        rows = tiling.rows(window)
+        masks = np.ones((2, 2, *tiling.power[rows].shape), bool)
+        masks[1, 1, ~tiling.scene.silent[rows]] = False
+        edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start)
+        empty, floor = self._height(prober.score(edits, [window]))[:, 0]
+        whole = self._height(self._original)
+        explained = whole - empty > 0.5 * (whole - floor)
+        self.floor_stays = bool(
+            whole - floor > 0.5 and not explained and self._target.rival is None
+        )
+        return float(floor if self.floor_stays else empty)
+
+    def _wanted(self) -> Floats:
+        """(windows,) how many probes go near each."""
+        prober, activity = self._prober, self.activity
+        patches = len(activity) * self._hop / prober.clip.window if len(activity) > 1 else 1
+        patches = min(patches, len(prober.span))
+        # Even where the class is not heard, another sound may be covering it.
+        need = activity**2 + _IDLE * min(1, _FEW_PATCHES / patches)
+        need *= [window.weight for window in prober.windows] if len(activity) > 1 else 1
+        patch_tiles = prober.clip.window / self._tiling.step
+        pairs = PAIRS * min(1, patch_tiles / 6)
+        total = pairs * min(patches, 3 + need.mean() * patches)
+        return np.asarray(np.minimum(total * need / need.sum(), _MOST_PAIRS))
+
+    def _evidence(self, asked: _Asked, empty: float | None) -> Floats:
+        prober, tiling = self._prober, self._tiling
+        with one_blas_thread():
+            probes = [
+                prober.cache.memo(
+                    ("probe", tiling.frames, home.first, n, asked.floor_stays),
+                    partial(tiling.probe, home, n, self._hop, asked.floor_stays),
+                )
+                for home, count in zip(prober.windows, asked.counts, strict=True)
+                for n in range(int(count))
+            ]
+        if not probes:
+            return np.zeros_like(tiling.mass)
+        edits = ProbeEdits(tiling, probes, asked.floor_stays)
+        passes = [(row, probes[row // 2].window) for row in range(len(edits))]
+        heights = np.concatenate(
+            [
+                self._height(prober.classifier.scores(prober.run(edits, passes[at : at + _CHUNK])))
+                for at in range(0, len(passes), _CHUNK)
+            ]
+        )
+        heights -= np.quantile(heights, 0.2) if empty is None else empty
+        with one_blas_thread():
+            return tiling.fit(probes, heights.reshape(-1, 2))

@@ -1,0 +1,186 @@
+"""The sounds put to the model, as the very audio that is played: alone, and removed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ....arrays import Floats, Ints
+from ....models.outputs import Scores
+from ...edits import LayerEdits
+from ...explanation import Explanation
+from ...prober import Prober
+from ...results import NEUTRAL
+from ...target import NEGLIGIBLE, moved, squash
+from .cutting import Pieces, Sound
+
+T = TypeVar("T")
+
+_CELLS_AT_ONCE = 1 << 22
+_FIRST_CUT = 0.62  # of the passes; the rest go to bystanders and to the supporting set
+_WORTH = 0.006
+_BYSTANDER = 0.25  # of the credit that its size would earn it
+_CARRIES = 0.7
+_PRICE = 0.05  # the carry that one more supporting sound has to add
+_RANK = 0.3
+
+
+def in_batches(prober: Prober, items: Sequence[T]) -> Iterator[Sequence[T]]:
+    """As many at a time as keeps their masks small."""
+    step = max(1, _CELLS_AT_ONCE // (len(prober.frames) * prober.clip.frontend.bands))
+    return (items[at : at + step] for at in range(0, len(items), step))
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What a sound does to the pooled score."""
+
+    sound: Sound
+    drop: float
+    """When it is removed."""
+    gain: float
+    """When it is all that is heard. Evidence that is held twice has a gain and no drop."""
+    changes: Floats
+    """(windows,) the larger of those two in each."""
+
+    @property
+    def credit(self) -> float:
+        return (self.drop + self.gain) / 2
+
+
+class Trial:
+    """Spends about `budget` passes. Scores are probabilities or, where those cannot move or two
+    classes are compared, log-odds."""
+
+    def __init__(
+        self, prober: Prober, e: Explanation, pieces: Pieces, budget: float, floor_stays: bool
+    ) -> None:
+        self._prober, self._target, self._pieces = prober, e.target, pieces
+        self._floor_stays, self._budget = floor_stays, budget - 1
+        ends = np.array([[w.first - 4, w.first + w.frames + 4] for w in e.windows])
+        self._ends = np.clip(ends - prober.frames.start, 0, len(prober.frames)).T
+        empty = self._heard([np.zeros(0, int)])[0]
+        both = e.clip_scores, prober.pooled(empty, e.windows)
+        self._contrast = e.target.rival is not None
+        self._in_odds = self._contrast or min(map(e.target.probability, both)) > 0.9
+        self._whole, self._each = self._values(e.window_scores)
+        self._nothing, self._each_nothing = self._values(empty)
+        pair = [e.coi, e.target.rival or 0]
+        self._unheard = self._contrast and e.window_scores.probabilities[:, pair].max() < NEGLIGIBLE
+
+    def cut(self, most: int) -> list[Sound]:
+        """As many unlike sounds as are worth telling apart, with room left for bystanders."""
+        sounds = self._pieces.kinds(most)
+        splits = {sound: self._pieces.unlike(sound) for sound in sounds}
+        while splits and len(sounds) < (most - 2 if most > 6 else most):
+            sound = max(splits, key=lambda sound: splits[sound][0])
+            worth, parts = splits.pop(sound)
+            finer = [*(other for other in sounds if other is not sound), *parts]
+            if worth > _WORTH and self._cost(finer) <= _FIRST_CUT * self._budget:
+                sounds = finer
+                splits |= {part: self._pieces.unlike(part) for part in parts}
+        return sounds
+
+    def judge(self, sounds: Sequence[Sound]) -> list[Verdict]:
+        self._budget -= self._cost(sounds)
+        return [v for batch in in_batches(self._prober, sounds) for v in self._judge(batch)]
+
+    def without_bystanders(self, verdicts: list[Verdict], most: int) -> list[Verdict]:
+        """Splits the events that do nothing off each group that supports."""
+        tried: set[Verdict] = set()
+        while len(verdicts) < most:
+            shares = self.shares(verdicts)
+            left = [v for v, s in zip(verdicts, shares, strict=True) if s > 0.25 and v not in tried]
+            if not left:
+                break
+            tried.add(group := max(left, key=lambda v: v.credit))
+            parts = self._pieces.suspect(group.sound) if group.sound.kind != "background" else []
+            if not parts or self._cost([*parts, group.sound]) > self._budget:
+                continue
+            suspect = self.judge(parts[:1])[0]
+            if suspect.credit < _BYSTANDER * group.credit * parts[0].mass / group.sound.mass:
+                others = [v for v in verdicts if v is not group]
+                verdicts = [*others, suspect, *self.judge(parts[1:])]
+        return verdicts
+
+    def shares(self, verdicts: Sequence[Verdict]) -> Floats:
+        """Of the score for those that support, and of what it would be for those that oppose."""
+        credit = np.array([v.credit * self._counts(v) for v in verdicts])
+        drops = np.array([v.drop for v in verdicts])
+        total, held = np.maximum(credit, 0).sum(), max(self._whole - self._nothing, drops.max(), 0)
+        unit = max(held, total) if self._in_odds else self._whole
+        explained = 1 if self._in_odds else min(held / (unit + 1e-30), 1)
+        lost = np.maximum(-np.minimum(drops, credit), 1e-30)
+        support = credit * explained / (total + 1e-30)
+        return np.asarray(np.where(credit < 0, -lost / (unit + lost), support))
+
+    def supporting(self, verdicts: Sequence[Verdict], shares: Floats) -> list[int]:
+        """The places of the fewest sounds found that carry the class."""
+        if shares.max() < NEUTRAL:
+            return []
+        merit = shares + _RANK * np.array([v.sound.evidence for v in verdicts])
+        merit[shares.argmax()] = np.inf
+        ranked = [int(n) for n in np.argsort(-merit) if shares[n] >= NEUTRAL / 2]
+        carried = {1: self._carry(verdicts[ranked[0]])}
+        # The search starts where the shares add up to most of the score.
+        reached = np.cumsum(shares[ranked])
+        count = max(2, int(np.searchsorted(reached, 0.8 * reached[-1])) + 1)
+        while carried[1] < _CARRIES and count not in carried and count <= len(ranked):
+            pieces = np.concatenate([verdicts[n].sound.pieces for n in ranked[:count]])
+            together = [self._pieces.sound(pieces)]
+            if len(carried) > 1 and self._cost(together) > self._budget:
+                break
+            carried[count] = self._carry(self.judge(together)[0])
+            count += -1 if carried[count] >= _CARRIES else 1
+        enough = [count for count in carried if carried[count] >= _CARRIES]
+        return ranked[
+            : min(enough) if enough else max(carried, key=lambda n: carried[n] - _PRICE * n)
+        ]
+
+    def size(self, change: float) -> float:
+        """A change in the score on the scale of colours."""
+        return float((squash if self._in_odds else moved)(np.array(change)))
+
+    def _cost(self, sounds: Sequence[Sound]) -> int:
+        """The most passes that judging them takes: a window without a sound is not run."""
+        counts = (np.append(0, np.cumsum(self._pieces.frames(sound))) for sound in sounds)
+        return 2 * sum(int(np.count_nonzero(np.subtract(*count[self._ends]))) for count in counts)
+
+    def _carry(self, verdict: Verdict) -> float:
+        """1 if the class is all there with the sound alone, and gone without it."""
+        held = float(self._whole - self._nothing)
+        if held <= 0.1 * abs(verdict.drop):
+            return float(verdict.drop > 0)
+        return min(verdict.gain / held, 1) + min(max(verdict.drop / held, 0), 1) - 1
+
+    def _counts(self, verdict: Verdict) -> bool:
+        if self._floor_stays and verdict.sound.kind == "background" and verdict.drop < 0:
+            return False
+        most = verdict.changes.max()
+        enough = not self._unheard if self._in_odds else most > 0.03 * self._each.max()
+        return bool(enough and self.size(most) >= NEUTRAL)
+
+    def _judge(self, sounds: Sequence[Sound]) -> Iterator[Verdict]:
+        prober, sets = self._prober, [sound.pieces for sound in sounds]
+        edits = LayerEdits(prober.separation, self._pieces.masks(sets), prober.frames.start)
+        without, each_without = self._values(prober.score(edits, prober.windows))
+        alone, each_alone = self._values(self._heard(sets))
+        gains, each_gain = alone - self._nothing, each_alone - self._each_nothing
+        if not self._contrast:
+            gains, each_gain = np.maximum(gains, 0), np.maximum(each_gain, 0)
+        changes = np.maximum(np.abs(self._each - each_without), np.abs(each_gain))
+        return map(Verdict, sounds, (self._whole - without).tolist(), gains.tolist(), changes)
+
+    def _heard(self, sets: Sequence[Ints]) -> Scores:
+        """(n, windows, classes) with nothing but those pieces, and the floor if it stays."""
+        prober, masks = self._prober, self._pieces.masks(sets)
+        if self._floor_stays:
+            masks = ~(masks | self._pieces.masks([self._pieces.floor]))
+        edits = LayerEdits(prober.separation, masks, prober.frames.start, not self._floor_stays)
+        return prober.score(edits, prober.windows)
+
+    def _values(self, scores: Scores) -> tuple[Floats, Floats]:
+        """Pooled, and in each window."""
+        read = self._target.log_odds if self._in_odds else self._target.probability
+        return read(self._prober.pooled(scores, self._prober.windows)), read(scores)
