@@ -16,7 +16,7 @@ import pytest
 from nbclient import NotebookClient
 
 import aebano_widgets as aw
-from aebano_widgets.view.page import STATIC
+from aebano_widgets.view.export import STATIC
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
@@ -134,7 +134,7 @@ def your_own_model(
     assert np.allclose(again.predict(baby), classifier.predict(baby)), "the two stay together"
 
 
-def train_and_compare(head, scratch, comparison, profiles):
+def train_and_compare(head, scratch, comparison, profiles, accuracy):
     for report in (head.report, scratch.report):
         assert (report.splits.role == "train").sum() == 48, "these 48 clips"
         assert len(report.predictions) == 24, "With 24 test clips"
@@ -149,6 +149,7 @@ def train_and_compare(head, scratch, comparison, profiles):
     assert small.min() < 0.5, "does not depend on every band"
     doubts = [1 - e.clip_probabilities[e.coi] for e in (a, b)]
     assert doubts[0] < doubts[1] / 5, "it starts from far higher odds"
+    assert (accuracy.loc[500] < accuracy.loc[6000] - 0.1).all(), "do worse behind the thickest wall"
 
 
 def cam_and_edges(pair, cam, agreement, levels, by_level, texture):

@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import aebano_widgets as aw
 from aebano_widgets.models.backends.keras.fitting import Fitter
-from aebano_widgets.models.zoo import head, scene
+from aebano_widgets.models.zoo import networks, yamnet
 from aebano_widgets.study.training import Report, corpus, splits
 
 BEEPS = {"<b>low</b> $x$": (300, 0.2), "middle": (1200, 0.1), "high": (4000, 0.05)}  # Hz, seconds
@@ -82,7 +82,7 @@ def test_a_network_learns_and_can_be_saved_and_explained(
 def test_the_backbone_changes_only_when_fine_tuned(tones, yamnet_weights, fine_tune):
     run = aw.train(tones, weights=yamnet_weights, fine_tune=fine_tune, epochs=2, **SMALL)
     assert_report_describes_classifier(run, tones)
-    original = head.backbone("yamnet", yamnet_weights)
+    original = yamnet.backbone(yamnet_weights)
     for name, changes in {"layer1.conv": fine_tune, "layer1.conv.bn": False}.items():
         before, after = (m.get_layer(name).get_weights() for m in (original, run.classifier.model))
         assert all(map(np.array_equal, before, after)) != changes
@@ -248,7 +248,7 @@ def test_a_report_in_format_1_loads(tmp_path):
 
 @pytest.mark.parametrize(("gap", "pools", "dense"), [(True, 3, [15]), (False, 4, [128, 128, 15])])
 def test_the_posters_networks_have_its_layers(gap, pools, dense):
-    layers = scene.network((100, 128), 15, 1 / 16, 0, gap=gap).layers
+    layers = networks.scene((100, 128), 15, 1 / 16, 0, gap=gap).layers
     assert [layer.filters for layer in layers if hasattr(layer, "filters")] == [4, 12, 24, 16, 16]
     assert sum(hasattr(layer, "pool_size") for layer in layers) == pools
     assert [layer.units for layer in layers if hasattr(layer, "units")] == dense

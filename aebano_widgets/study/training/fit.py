@@ -12,8 +12,7 @@ from ...errors import ModelError
 from ...models import steps
 from ...models.backends.keras.fitting import Fitter, forward
 from ...models.outputs import Scores
-from ...models.zoo import compact_network, head, scene
-from ...models.zoo.blocks import with_scores
+from ...models.zoo import networks, vggish, yamnet
 from ...models.zoo.compact import BACKGROUND
 from .augment import Augmenter
 from .checkpoints import Checkpoints
@@ -22,6 +21,7 @@ from .recipes import Recipe
 from .splits import Split
 
 CURVES = ("loss", "accuracy", "held_out_loss", "held_out_accuracy")
+_BACKBONES = {"vggish": vggish.network, "yamnet": yamnet.backbone}
 
 # Batch normalisation's running statistics take about this many batches to forget their start.
 _SETTLING = 60
@@ -32,7 +32,7 @@ class Networks:
 
     def __init__(self, recipe: Recipe, weights: str | os.PathLike[str] | None) -> None:
         self._recipe = recipe
-        self._base = head.backbone(recipe.backbone, weights) if recipe.backbone else None
+        self._base = _BACKBONES[recipe.backbone](weights) if recipe.backbone else None
         pretrained = self._base.get_weights() if self._base else []
         digest = hashlib.sha256()
         for array in pretrained:
@@ -62,23 +62,23 @@ class Networks:
         recipe = self._recipe
         size = (classes, recipe.width, recipe.seed)
         if self._base:
-            top = head.network(self._base.output_shape[-1], *size)
+            top = networks.head(self._base.output_shape[-1], *size)
             if recipe.frozen:
                 return top
             # An earlier fit has tuned the backbone on clips that this one may be tested on.
             self._base.set_weights(self._pretrained)
-            return head.joined(self._base, top)
+            return networks.joined(self._base, top)
         if recipe.architecture == "compact":
-            return compact_network.trainable(*size)
+            return networks.trainable_compact(*size)
         shape = (recipe.frontend.frames or 0, recipe.frontend.bands)
-        return scene.network(shape, *size, gap=recipe.architecture == "cnn_gap")
+        return networks.scene(shape, *size, gap=recipe.architecture == "cnn_gap")
 
     def finished(self, trained: Any) -> Any:
         """The Keras model from patches to probabilities."""
         if self._recipe.architecture == "compact":
-            return compact_network.folded(trained)
-        whole = head.joined(self._base, trained) if self._recipe.frozen else trained
-        return with_scores(whole, self._recipe.link)
+            return networks.folded(trained)
+        whole = networks.joined(self._base, trained) if self._recipe.frozen else trained
+        return networks.with_scores(whole, self._recipe.link)
 
 
 class Fit:

@@ -1,1 +1,0 @@
-from .networks import with_scores as with_scores

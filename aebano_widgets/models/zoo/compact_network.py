@@ -1,3 +1,0 @@
-from . import networks
-
-trainable, folded = networks.trainable_compact, networks.folded

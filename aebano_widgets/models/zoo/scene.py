@@ -1,3 +1,0 @@
-from . import networks
-
-network = networks.scene
