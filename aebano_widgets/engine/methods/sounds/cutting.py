@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import ndimage
@@ -130,8 +131,7 @@ class Pieces:
         table = np.zeros(len(self.mass), values.dtype)
         for sound, value in zip(sounds, values, strict=True):
             table[sound.pieces] = value
-        spread: Array = table.take(self.labels)  # type: ignore[assignment]
-        return spread
+        return cast(Array, table.take(self.labels))
 
     @property
     def floor(self) -> Ints:

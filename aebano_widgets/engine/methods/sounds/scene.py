@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import cast
 
 import numpy as np
 from scipy import ndimage
@@ -52,7 +53,8 @@ class Scene:
 
     def in_bands(self, values: Array) -> Array:
         """(..., bands) from (..., rows)."""
-        return values if len(self.rows) == values.shape[-1] else values.take(self.rows, axis=-1)
+        same = len(self.rows) == values.shape[-1]
+        return values if same else cast(Array, values.take(self.rows, axis=-1))
 
     def blur(self, values: Floats, frames: float, rows: float) -> Floats:
         return _blur(values, frames * self.pace, rows)
