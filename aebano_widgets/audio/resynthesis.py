@@ -3,8 +3,9 @@
 Everything here is linear in the mask, so the sound of a selection is the sum of its features'.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ Spectra: TypeAlias = NDArray[np.complex64]
 
 # Past 40 dB a cell holds too little to be worth raising, and noise makes up the rest.
 MAX_GAIN = 100.0
+_BLOCK_BINS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -112,23 +114,42 @@ class Resynthesis:
 
     def stems(self, masks: Mask) -> Floats:
         """(n, n_samples): the sound inside each of (n, new frames, bands) masks."""
-        return self._transform.invert(self._spread(masks) * self._transform.stft(self._samples))
+        return self._render(
+            masks, [(np.ones(masks.shape[1:], np.float32), self._transform.stft(self._samples))]
+        )
 
-    def changes(self, masks: Mask, target: Floats) -> Floats:
-        """(n, n_samples): what to add to the sound to bring each mask's cells to `target`."""
+    def changes(self, target: Floats) -> Callable[[Mask], Floats]:
+        """From masks to (n, n_samples): what to add to bring each one's cells to `target`."""
         patch, frontend, t = self._patch, self._patch.frontend, self._transform
         level, target = patch.level[patch.skip :], target[patch.skip :]
         now, wanted = (np.maximum(frontend.expand(x), 0) for x in (level, target))
         power = frontend.analysis.power
         gain = np.minimum((wanted / np.maximum(now, 1e-30)) ** (1 / power), MAX_GAIN)
         gain[target == level] = 1
-        spectra = self._spread(masks * (gain - 1).astype(np.float32)) * t.stft(self._audible())
+        terms = [((gain - 1).astype(np.float32), t.stft(self._audible()))]
         lacking = np.where(gain == MAX_GAIN, np.maximum(wanted - now * MAX_GAIN**power, 0), 0)
         if lacking.any():
             noise = np.random.RandomState(patch.index).standard_normal(self.n_samples)
             strength = (lacking / frontend.white_noise) ** (1 / power)
-            spectra += self._spread(masks * strength) * t.stft(noise.astype(np.float32))
-        return t.invert(spectra)
+            terms.append((strength.astype(np.float32), t.stft(noise.astype(np.float32))))
+        return partial(self._render, terms=terms)
+
+    def _render(self, masks: Mask, terms: Sequence[tuple[Floats, Spectra]]) -> Floats:
+        """The sum of spectra, each weighted by cell, under each mask."""
+        t, out = self._transform, np.zeros((len(masks), self.n_samples), np.float32)
+        # Small blocks stay in the processor's cache, and those that a mask misses cost nothing.
+        step = max(_BLOCK_BINS // t.n_fft, 1)
+        for start in range(0, len(self._rows), step):
+            rows = self._rows[start : start + step]
+            for samples, mask in zip(out, masks[:, rows], strict=True):
+                if len(used := np.flatnonzero(mask.any(axis=1))):
+                    own, at = slice(used[0], used[-1] + 1), start + used[0]
+                    first, *rest = (
+                        t.spread(mask[own] * weights[rows[own]]) * spectra[start:][own]
+                        for weights, spectra in terms
+                    )
+                    add_into(samples, 0, t.invert(sum(rest, first)[None])[0], at * t.hop)
+        return out
 
     @cached_property
     def _samples(self) -> Floats:
@@ -144,9 +165,6 @@ class Resynthesis:
         if len(own) and abs(own.mean()) > own.std() * max(0.03, 4 / np.sqrt(len(own))):
             own -= own.mean()
         return samples
-
-    def _spread(self, weights: Floats | Mask) -> Floats:
-        return self._transform.spread(weights[:, self._rows])
 
 
 def add_into(out: Floats, out_first: int, part: Floats, part_first: int) -> None:

@@ -1,8 +1,8 @@
 """Edits: versions of a clip with some cells changed, as the model is given them."""
 
 import hashlib
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import Protocol, TypeAlias
 
@@ -58,6 +58,7 @@ class LevelEdits:
     """(frames, bands) for each patch."""
     name: Hashable
     """Of what gave the targets."""
+    _last: dict[Patch, Callable[[Mask], Floats]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.masks)
@@ -101,9 +102,13 @@ class LevelEdits:
         batch = np.tile(clip.sound.read(start, stop), (len(rows), 1))
         for patch, target, masks in self._pieces(window, rows):
             synthesis = Resynthesis.in_file(clip.sound, patch)
+            if patch not in self._last:
+                # A long window takes many batches, which share its transform.
+                self._last.clear()
+                self._last[patch] = synthesis.changes(target)
             # Padding is not part of the clip: it cannot be heard, so it is not changed.
             heard = batch[:, : clip.sound.n_samples - start]
-            add_into(heard, start, synthesis.changes(masks, target), synthesis.first_sample)
+            add_into(heard, start, self._last[patch](masks), synthesis.first_sample)
         return batch
 
 

@@ -97,9 +97,6 @@ class Job:
     def progress(self) -> float:
         return self._latest.progress
 
-    def __len__(self) -> int:
-        return len(self._latest.patches)
-
     def __iter__(self) -> Iterator[float]:
         e = self._latest
         if e.finished:

@@ -113,4 +113,4 @@ class Listening:
         if alone:
             return synthesis.stems(masks), synthesis.first_sample
         assert result.target is not None
-        return synthesis.changes(masks, result.target), synthesis.first_sample
+        return synthesis.changes(result.target)(masks), synthesis.first_sample

@@ -24,8 +24,8 @@ from ..models.classifier import Classifier
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
-    from ..view.figure import Plot
 
 SHARES = frozen(np.linspace(0, 1, 11))
 """The shares of a patch's cells at which the curves are measured."""
@@ -127,20 +127,19 @@ class Faithfulness:
         index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
         return pd.DataFrame(columns, index).reset_index()
 
-    def plot(self) -> Plot:
+    def plot(self) -> Figure:
         """The curves and the areas, with the controls'."""
-        from ..view.curves import Line, plot
+        from ..view.curves import plot
 
-        named = self.titled(self.method).items()
-        lines = [Line(name, c.deletion, c.insertion, c.area) for name, c in named]
-        return plot(f"Faithfulness of {self.method} for {self.label}", SHARES, lines, self.verdict)
+        return plot(self)
 
     def titled(self, title: str) -> dict[str, Curves]:
         """The curves as a legend names them, with that title for the map's."""
         return dict(zip((title, "loudest first", "random"), self.curves.values(), strict=True))
 
     def _repr_png_(self) -> bytes:
-        return self.plot().png()
+        png: bytes = self.plot()._repr_png_()  # type: ignore[attr-defined]
+        return png
 
     def __repr__(self) -> str:
         areas = self.areas

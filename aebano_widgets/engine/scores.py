@@ -1,1 +1,0 @@
-from .target import squash as squash
