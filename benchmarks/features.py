@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import soxr
 import subjects
 from measuring import in_turn
 from subjects import SR
@@ -34,8 +35,8 @@ def explanations(patches, folder):
     return {
         "`predict`": lambda: classifier.predict(y, SR),
         "`to_frame`": lambda: replace(e).to_frame(),
-        "`audio` of one feature": lambda: replace(e).audio([(1, 1)]),
-        "`audio` of all, perturbed": lambda: replace(e).audio(e.feature_map > 0, "perturbed"),
+        "`audio` of one sound": lambda: replace(e).audio([1]),
+        "`audio` of all, perturbed": lambda: replace(e).audio(e.sounds.index, "perturbed"),
         "`top_cells`": lambda: aw.top_cells(replace(e), 0.2),
         "`plot`, drawn": lambda: replace(e).plot().png(),
         "`to_html`": lambda: replace(e).to_html(folder / "e.html"),
@@ -54,6 +55,7 @@ def shown(widget):
 def models(patches, folder):
     y = subjects.clip(patches)
     e = aw.explain(y, classifier, sr=SR, progress=False)
+    engine, starts = aw.Engine(y, classifier, sr=SR), iter(np.arange(0, 2, 0.1))
     windows = aw.frontends.LibrosaMel(sr=22_050, frames=173, ref=np.max)
     kinds = {
         "spectrograms": aw.Classifier(level, frontend=aw.frontends.VGGISH),
@@ -71,10 +73,33 @@ def models(patches, folder):
 
     return {
         **{f"A free model of {name}": explain(model) for name, model in kinds.items()},
+        "`rather_than`": explain(classifier, rather_than="dog"),
+        "`effect` of a new box": lambda: engine.effect(e, e.box(next(starts), 3, 200, 4000)),
+        "`flip`, from an empty cache": lambda: aw.Engine(y, classifier, sr=SR).flip(e),
+        "`robustness`": lambda: aw.robustness(y, classifier, sr=SR, progress=False),
+        "A map of one's own": explain(classifier, relevance=e.spectrogram),
         "32 features": explain(classifier, max_features=32),
         "`faithfulness`": lambda: aw.faithfulness(e, classifier, progress=False),
         "A Comparison of two methods": comparison,
     }
+
+
+def long_windows(patches, folder):
+    y = subjects.clip(patches)
+
+    def explain(model, samples, **options):
+        return lambda: aw.explain(samples, model, sr=model.frontend.sr, progress=False, **options)
+
+    whole = aw.Classifier(level, frontend=aw.frontends.LibrosaMel(sr=SR, frames=None, ref=np.max))
+    rows = {
+        f"A free model of the whole clip, `{m}`": explain(whole, y, method=m)
+        for m in ("sounds", "spectrogram")
+    }
+    for sr in (48_000, 256_000) if patches <= 30 else ():
+        model = aw.Classifier.from_waveform(level, sr=sr, window_s=30)
+        samples = np.resize(soxr.resample(y, SR, sr), 30 * sr)
+        rows[f"A free model of 30 s at {sr // 1000} kHz"] = explain(model, samples)
+    return rows
 
 
 def data_sets(clips, folder):
@@ -97,6 +122,7 @@ def data_sets(clips, folder):
 TABLES = {
     explanations: {"5 s": 5, "10 min": 625},
     models: {"5 s": 5, "60 s": 62},
+    long_windows: {"29 s": 30, "288 s": 300},
     data_sets: {"100 clips": 100, "10,000 clips": 10_000},
 }
 

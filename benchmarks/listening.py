@@ -9,7 +9,7 @@ classifier = subjects.classifier("esc10")
 clips = aw.datasets.load(subjects.DATA / "esc10").select(folds=[4], per_class=2)
 engines = [aw.Engine(item.path, classifier, end=0.96) for item in clips]
 for k in (None, 10):
-    for method in subjects.METHODS:
+    for method in subjects.METHODS[:4]:
         gaps = []
         for engine in engines:
             e = engine.explain(method=method, k=k, perturbation="mute")

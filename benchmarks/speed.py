@@ -1,6 +1,6 @@
 """Time and peak memory of each method, beside the floor, the plain loop and the peers.
 
-    python benchmarks/speed.py [--models yamnet] [--parts api plain peers cli import]
+    python benchmarks/speed.py [--models yamnet] [--parts api sounds plain peers cli import]
 
 Each part of each model runs in a process of its own, the peers in `.venv-peers`. The plain loop
 and the peers treat every patch alike, so past a few seconds they are timed on fewer patches and
@@ -14,7 +14,9 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
 import soundfile
 import subjects
 from measuring import Peak, in_turn, seconds
@@ -52,6 +54,53 @@ def api(classifier):
         scaled(method, partial(explain, method=method), weigh=False)
 
 
+def sounds(classifier):
+    """The default method on other clips, against the bare cost of just the passes that it makes."""
+    predict, cells = subjects.bare(classifier), np.zeros((54, 96, 64), np.float32)
+    aw.explain(subjects.clip(2, skip=1), classifier, sr=SR)
+
+    def first_picture(y, coi):
+        next(iter(aw.Engine(y, classifier, sr=SR).start(coi=coi)))
+
+    def bare(passes):
+        for left in range(passes, 0, -54):
+            predict(cells[:left])
+
+    found = []
+    dog = next((label for label in classifier.labels if label.lower() == "dog"), 0)
+    for y, coi in [*((y, None) for y in subjects.real_clips()), (subjects.bark_in_rain(), dog)]:
+        explain = partial(aw.explain, y, classifier, sr=SR, coi=coi, progress=False)
+        with patch.object(classifier, "run", wraps=classifier.run) as run:
+            explain()
+        passes = sum(len(call.args[0]) for call in run.call_args_list)
+        engine = aw.Engine(y, classifier, sr=SR)
+        second = int(np.argsort(-engine.explain(coi=coi, progress=False).clip_probabilities)[2])
+        again = seconds(lambda engine=engine, c=second: next(iter(engine.start(coi=c))))
+        runs = {
+            "all": explain,
+            "first": partial(first_picture, y, coi),
+            "bare": partial(bare, passes),
+            "thesis": partial(bare, 55 * len(engine.span)),
+        }
+        times = in_turn(runs, budget_s=1.5)
+        ratios = times["all"] / times["bare"], times["all"] / times["thesis"]
+        found.append([passes / len(engine.span), times["all"], *ratios, times["first"], again])
+    names = (
+        "passes a patch",
+        "s",
+        "x its passes",
+        "x the floor",
+        "s to a first picture",
+        "s to another class's",
+    )
+    for title, row in (
+        ("ten clips of 5 s", np.median(found[:-1], 0)),
+        ("a bark in 60 s of rain", found[-1]),
+    ):
+        figures = ", ".join(f"{value:.3g} {name}" for value, name in zip(row, names, strict=True))
+        print(f"{classifier.name}, sounds on {title}: {figures}", file=sys.stderr)
+
+
 def memory(classifier, method):
     """The first explanation of a process, so that no earlier one has left its buffers."""
     y = subjects.clip(PATCHES["60 s"])
@@ -79,7 +128,7 @@ def plain_loop(classifier):
     from aebano_widgets.models.backends.keras.framework import keras
 
     model, offset = classifier.model, classifier.frontend.log_offset
-    names = [tap.name for tap in classifier.network.taps(96, None)]
+    names = classifier.layer_names(96)
     suffix = ".relu" if classifier.name == "YAMNet" else ""
     layers = keras.Model(model.inputs[0], [model.get_layer(n + suffix).output for n in names])
     predict = partial(model.predict, verbose=0)
@@ -95,8 +144,8 @@ def peers(classifier):
     silence = float(frontend.compress(0.0))
 
     def run(peer, y):
-        for patch in frontend.spectrogram(y).T.reshape(-1, 96, 64):
-            peer(predict, patch, 0, silence=silence)
+        for cells in frontend.spectrogram(y).T.reshape(-1, 96, 64):
+            peer(predict, cells, 0, silence=silence)
 
     for name, peer in PEERS.items():
         scaled(name, partial(run, peer))
@@ -109,7 +158,7 @@ def cli(classifier):
             classifier.save(folder)
         for length, patches in PATCHES.items():
             soundfile.write(f"{folder}/clip.wav", subjects.clip(patches), SR)
-            for method in METHODS if length == "5 s" else ["spectrogram"]:
+            for method in ("sounds", "spectrogram"):
                 command = [Path(sys.executable).with_name("aebano"), "explain", "clip.wav"]
                 command += ["--classifier", choice.get(classifier.name, folder), "--method", method]
                 process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
@@ -119,7 +168,7 @@ def cli(classifier):
                 report(f"aebano explain, {method}", length, time, peak.mb)
 
 
-PARTS = {"api": api, "plain": plain_loop, "peers": peers, "cli": cli}
+PARTS = {"api": api, "sounds": sounds, "plain": plain_loop, "peers": peers, "cli": cli}
 PARTS |= {f"memory-{method}": partial(memory, method=method) for method in METHODS}
 
 

@@ -12,7 +12,7 @@ DATA = Path(os.environ.get("AEBANO_DATA", Path(__file__).parents[2] / "shared" /
 SR = 16_000
 PATCHES = {"1 s": 1, "5 s": 5, "60 s": 62}
 MODELS = ("esc10", "yamnet", "vggish")
-METHODS = ("time_bands", "frequency_bands", "single_patch", "spectrogram")
+METHODS = ("time_bands", "frequency_bands", "single_patch", "spectrogram", "sounds")
 
 
 def clip(patches, skip=0):
@@ -22,6 +22,25 @@ def clip(patches, skip=0):
     sounds = (open_recording(item.path, SR).read(0, 77_040) for item in list(items)[skip::2])
     sounding = [y for y in sounds if np.abs(y.reshape(-1, 240)).max(1).all()]
     return np.resize(np.concatenate(sounding), 240 + patches * 15_360)
+
+
+def real_clips():
+    """Five patches of fold 4's last clip of each class."""
+    last = {item.label: item for item in aw.datasets.load(DATA / "esc10").select(folds=[4])}
+    return [open_recording(item.path, SR).read(0, 77_040) for item in last.values()]
+
+
+def bark_in_rain():
+    """A minute of rain, with a dog's loudest half second at 40 s, 15 dB above it."""
+    data = aw.datasets.load(DATA / "esc10").select(folds=[4])
+    rain, dog = (
+        open_recording(data.select(labels=[name])[0].path, SR).read(0, 77_040)
+        for name in ("rain", "dog")
+    )
+    bark = dog[np.convolve(dog[::40] ** 2, np.ones(200), "valid").argmax() * 40 :][:8000]
+    y = np.resize(rain, 60 * SR) * (0.015 / rain.std())
+    y[40 * SR :][:8000] += bark * (0.085 / bark.std())
+    return y
 
 
 def classifier(name):

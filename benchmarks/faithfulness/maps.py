@@ -50,7 +50,8 @@ def makers(classifier):
     found = {BLACK_BOX: partial(ours, black_box, {"method": CONSENSUS})}
     for name, method in METHODS.items():
         # A map method's own map does not depend on the perturbation that scores its levels.
-        for perturbation in [None] if method.depends_on_coi else PERTURBATIONS:
+        own = method.depends_on_coi or method.whole_range
+        for perturbation in [None] if own else PERTURBATIONS:
             options = {"method": name, "perturbation": perturbation}
             found[", ".join(filter(None, options.values()))] = partial(ours, classifier, options)
     found |= {name: partial(peer, tool) for name, tool in PEERS.items()}

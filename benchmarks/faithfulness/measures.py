@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 import aebano_widgets as aw
 from aebano_widgets.engine.features import ranks
 from aebano_widgets.engine.perturbations import FILLS
+from aebano_widgets.engine.target import Target
 from aebano_widgets.study.faithfulness import Curves, measure
 
 from .cases import SR
@@ -30,7 +31,7 @@ def score(classifier, case, relevance, other):
         return {"source": roc_auc_score(case.source.ravel(), relevance.ravel())}
     prober = aw.Engine(case.samples, classifier, sr=SR).prober
     fills = [*FILLS, OtherClip(other)]
-    (curves,) = measure(prober, prober.patch(0), case.coi, [ranks(relevance)], fills)
+    (curves,) = measure(prober, prober.patch(0), Target(case.coi), [ranks(relevance)], fills)
     areas = [Curves(*curves[:, [row]]).area for row in range(len(fills))]
     by_fill = {fill.name: area for fill, area in zip(FILLS, areas, strict=False)}
     return {"area": np.mean(areas[:-1]), "held_out": areas[-1], **by_fill}

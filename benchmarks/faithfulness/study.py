@@ -9,7 +9,6 @@ from unittest.mock import patch
 import numpy as np
 
 from aebano_widgets.files import atomic
-from aebano_widgets.models.backends.keras.graph import Graph
 
 from ..peers import PEERS
 from . import cases
@@ -69,17 +68,13 @@ class Study:
         make, seconds = self.makers[name], []
         make(self.windows[0])
         with (
-            patch.object(Graph, "run", autospec=True, side_effect=Graph.run) as forward,
-            patch.object(
-                Graph, "differentiate", autospec=True, side_effect=Graph.differentiate
-            ) as backward,
+            patch.object(self.classifier, "run", wraps=self.classifier.run) as forward,
+            patch.object(self.classifier, "gradient", wraps=self.classifier.gradient) as backward,
         ):
             for case in self.windows[:count]:
                 start = time.perf_counter()
                 make(case)
                 seconds.append(time.perf_counter() - start)
-        rows = (
-            sum(len(call.args[at]) for call in spy.call_args_list) / len(seconds)
-            for spy, at in ((forward, 2), (backward, 3))
-        )
+        calls = (spy.call_args_list for spy in (forward, backward))
+        rows = (sum(len(call.args[0]) for call in own) / len(seconds) for own in calls)
         return *rows, float(np.median(seconds))
