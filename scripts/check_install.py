@@ -48,7 +48,7 @@ def explorer(notebook: hosts.Notebook) -> None:
     view.click(0.5, 0.4)
     notebook.until("w.selected")
     assert_played(view.heard(), notebook.get("w.explanation.audio(w.selected)"))
-    assert page.locator(".jp-OutputArea-child").count() == 1, "Something else was printed."
+    assert page.locator(".jp-OutputArea-child:visible").count() == 1, "Something else was printed."
 
 
 def survey(notebook: hosts.Notebook) -> None:
@@ -58,7 +58,7 @@ def survey(notebook: hosts.Notebook) -> None:
         "v = s.view()\nv"
     )
     notebook.page.locator(".aw-survey .bqplot").first.wait_for()
-    assert notebook.page.locator(".jp-OutputArea-child").count() == 1, "Something else was printed."
+    assert notebook.page.locator(".jp-OutputArea-child:visible").count() == 1, "Something else was printed."
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def chromium():
 
 def open_page(chromium):
     """A page whose sound is recorded, with a list of the errors in its console."""
-    page = chromium.new_page(viewport={"width": 1280, "height": 1300})
+    page = chromium.new_page(viewport={"width": 1366, "height": 768})
     page.add_init_script(path=TAP)
     page.errors = []
     page.on("pageerror", lambda error: page.errors.append(str(error)))

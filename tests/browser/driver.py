@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 TAP = Path(__file__).with_name("tap.js")
 LEFT, RIGHT = 48, 8
+IN_THE_MENU = "Perturbation", "Score", "Input", "Opacity"
 
 
 class View:
@@ -24,7 +25,14 @@ class View:
         return self.root.get_by_role("button", name=name, exact=True)
 
     def control(self, label):
-        return self.root.get_by_label(label, exact=True)
+        """A labelled control, with the menu opened if it lies there."""
+        control = self.root.get_by_label(label, exact=True)
+        if label in IN_THE_MENU and not control.is_visible():
+            self.root.get_by_text("More", exact=True).click()
+        return control
+
+    def sound(self, number):
+        return self.root.locator(f".aw-sound[data-id='{number}']")
 
     def ready(self, request=None, timeout=60_000):
         """Wait until the result, of that request if one is given, has been painted."""
@@ -41,6 +49,8 @@ class View:
 
     def at(self, across, up, part="plot"):
         """Page coordinates of a point, given as shares of the picture's width and height."""
+        if self.root.locator(".aw-menu[open]").count():
+            self.root.locator(".aw-menu[open] summary").click()
         self.part(part).scroll_into_view_if_needed()
         box = self.part(part).bounding_box()
         width = box["width"] - LEFT - RIGHT

@@ -24,10 +24,10 @@ def test_panes_with_different_front_ends_share_one_axis(lab):
     expect(second.part("headline")).to_contain_text(f"{abs(mean):.2f}")
     whole = ruler(first)
     assert ruler(second) == whole
-    first.button("Zoom in").click()
+    second.button("Zoom in").click()
     assert ruler(first) == ruler(second) != whole
-    first.button("Plain").click()
-    lab.until("other.overlay == 'plain' and other.view_range == w.view_range")
+    second.button("Plain").click()
+    lab.until("w.overlay == 'plain' and other.view_range == w.view_range")
 
     second.listen()
     second.click(0.5, 0.05)
@@ -38,4 +38,11 @@ def test_panes_with_different_front_ends_share_one_axis(lab):
     second.click(0.5, 0.5, "ruler")
     expect(first.part("clock")).to_have_text("1.4 s")
     assert not serious_faults(lab.page, ".aw-comparison")
+    for method in "sounds", "time_bands":
+        lab.run(f"w.method = other.method = {method!r}; both.wait()")
+        expect(second.control("Method")).to_have_value(method)
+        second.ready()
+        assert lab.page.locator(".aw-comparison").bounding_box()["height"] <= 645
+    lab.cell("both = aw.Comparison({'a': w, 'b': other})\nboth")
+    expect(View(lab.page, 1).ready().part("source")).to_contain_text("loudness")
     lab.run("both.close()")

@@ -4,20 +4,23 @@ from playwright.sync_api import expect
 
 def test_the_check_shows_what_python_measures(lab):
     view = lab.show()
-    view.root.get_by_text("Is this map faithful?").click()
+    view.button("Is this map faithful?").click()
     view.button("Check this map").click()
     verdict, areas = lab.run("f = aw.faithfulness(w.wait(), classifier())", "f.verdict, f.areas")
-    expect(view.part("checks")).to_contain_text(verdict)
+    expect(view.part("check")).to_contain_text(verdict)
     expect(view.part("area")).to_contain_text([f"{abs(area):.2f}" for area in areas.values()])
     expect(view.root.locator(".aw-chart polyline")).to_have_count(6)
     assert not serious_faults(lab.page, ".aw-explorer")
     view.control("Method").select_option("time_bands")
-    expect(view.part("chart")).to_have_count(0)
+    lab.settled("w.method == 'time_bands'")
+    view.button("Check this map").click()
+    expect(view.root.locator(".aw-check strong")).to_contain_text(["Time bands", "Frequency bands"])
+    expect(view.part("chart")).to_have_count(4)
 
 
 def test_the_slider_plays_and_scores_the_top_cells(lab):
     view = lab.show("explorer(selected=[(0, 1)])")
-    view.root.get_by_text("Is this map faithful?").click()
+    view.button("Is this map faithful?").click()
     whistle, hum = view.pixel(0.48, 0.65), view.pixel(0.48, 0.07)
     view.listen()
     view.control("Top cells").fill("25")

@@ -37,6 +37,9 @@ def smoke(page, bars):
     assert abs(view.heard()).max() > 0.2
     view.control("Method").select_option("time_bands")
     expect(view.part("sentence")).to_contain_text("all frequencies")
+    view.control("Method").select_option("sounds")
+    view.sound(1).get_by_role("switch").click()
+    expect(view.part("top")).to_contain_text("with sounds off")
 
 
 def test_notebook_7(page, folder, address):

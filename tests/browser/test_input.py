@@ -22,28 +22,34 @@ def test_open_a_file_of_50_mb(lab, tmp_path):
     )
 
 
-def drop(view, name, data):
-    transfer = view.page.evaluate_handle(
-        """([name, bytes]) => {
-          const transfer = new DataTransfer();
-          transfer.items.add(new File([new Uint8Array(bytes)], name));
-          return transfer;
+def drop(target, files):
+    """Whether the page took the files, and did not leave them to the browser."""
+    return target.evaluate(
+        """(element, files) => {
+          const dataTransfer = new DataTransfer();
+          for (const [name, bytes] of files) {
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+          }
+          const how = { dataTransfer, bubbles: true, cancelable: true };
+          const taken = (type) => !element.dispatchEvent(new DragEvent(type, how));
+          return ["dragover", "drop"].every(taken);
         }""",
-        [name, list(data)],
+        [[name, list(data)] for name, data in files.items()],
     )
-    for event in "dragover", "drop":
-        view.plot.dispatch_event(event, {"dataTransfer": transfer})
 
 
-def test_drop_a_bad_file_and_then_a_good_one(lab):
-    view = lab.show()
-    for data in b"not a sound", b"":
-        drop(view, f"notes {len(data)}.txt", data)
-        expect(view.part("failure")).to_contain_text(f"'notes {len(data)}.txt' is not audio")
-    assert lab.get("w.wait().name") == "array"
-    drop(view, "dropped.wav", wav(toy.sound(0.5, ())))
-    lab.settled("w.clip == 1")
-    assert lab.get("w.explanation.name") == "dropped.wav"
+def test_bad_files_among_good_ones_are_named_and_the_rest_open(lab):
+    view = lab.show("explorer(coi=None)")
+    view.part("class").filter(has_text="hiss").click()
+    lab.settled("w.coi == 'hiss'")
+    good = wav(toy.sound(0.5, ()))
+    files = {"notes.txt": b"not a sound", "one.wav": good, "empty.wav": b"", "two.wav": good}
+    assert drop(lab.page.locator(".aw-bars"), files)
+    lab.settled("w.clip == 2")
+    for name in "notes.txt", "empty.wav":
+        expect(view.part("failure")).to_contain_text(f"'{name}' is not audio")
+    assert lab.get("w.explanation.name, w.explanation.label") == ["two.wav", "hum"]
+    view.click(0.1, 0.1)
     expect(view.part("failure")).to_be_hidden()
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from browser.driver import assert_played
 from playwright.sync_api import expect
 
@@ -20,12 +21,53 @@ def test_ways_to_select_several(lab):
     lab.until("w.selected == [(2, 1), (2, 2), (2, 3), (2, 4)]")
     lab.page.mouse.dblclick(*view.at(0.1, 0.4))
     lab.until("w.selected == [(0, 1), (0, 2), (0, 3), (0, 4)]")
-    for name, query in ("All supporting", "npir >= 0.05"), ("All opposing", "npir <= -0.05"):
-        lab.run(f"f = w.explanation.to_frame().query({query!r})")
-        view.button(name).click()
-        lab.until("len(f) and w.selected == list(zip(f.patch, f.feature))")
+    for side in "supporting", "opposing":
+        view.button(f"All {side}").click()
+        lab.until(f"w.selected and w.selected == w.explanation.{side}")
     view.button("Clear").click()
     lab.until("w.selected == []")
+
+
+def test_a_new_choice_is_heard_alone_and_the_lit_button_is_what_plays(lab):
+    view = lab.show("explorer(selected=[(0, 1)])")
+    view.button("Perturbed").click()
+    view.listen()
+    view.click(0.5, 0.65)
+    assert_played(view.heard(), lab.stem([(1, 3)]))
+    expect(view.button("Only selection")).to_have_attribute("aria-pressed", "true")
+    # The focus is on a button now, and the keys still work.
+    view.button("Original").click()
+    lab.page.keyboard.press("3")
+    expect(view.button("Perturbed")).to_have_attribute("aria-pressed", "true")
+    lab.page.keyboard.press("Escape")
+    lab.until("w.selected == []")
+    expect(view.button("Original")).to_have_attribute("aria-pressed", "true")
+    view.listen()
+    view.button("Play").click()
+    assert_played(view.heard(), lab.get("w.explanation.sound"))
+
+
+@pytest.mark.parametrize(("sr", "hz", "speed"), [(2000, 400, 1), (384_000, 80_000, 0.1)])
+def test_any_rate_plays_and_ultrasound_is_slowed(lab, sr, hz, speed):
+    lab.run(f"tone = 0.3 * np.sin(2 * np.pi * {hz} * np.arange({sr * speed * 0.8:.0f}) / {sr})")
+    view = lab.show(f"explorer(tone, by_waveform({sr}, {0.4 * speed}), sr={sr}, k=2)")
+    expect(view.control("Speed")).to_have_value(str(speed))
+    for choice in speed, 0.5 if sr < SR else 0.05:
+        view.control("Speed").select_option(str(choice))
+        view.button("Play").click()
+        view.listen()
+        view.click(0, 0.5, "ruler")
+        view.button("Original").click()
+        heard, rate = (
+            np.trim_zeros(view.heard()),
+            lab.page.evaluate("tap.contexts.at(-1).sampleRate"),
+        )
+        power = abs(np.fft.rfft(heard * np.hanning(len(heard)))) ** 2
+        near = abs(np.fft.rfftfreq(len(heard), 1 / rate) - hz * choice) < 20
+        assert power[near].sum() > 0.9999 * power.sum()
+        assert len(heard) / rate == pytest.approx(0.8 * speed / choice, abs=0.03)
+    view.click(0.2, 0.2)
+    lab.until("w.selected")
 
 
 def test_several_features_play_as_their_sum(lab):

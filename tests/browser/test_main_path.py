@@ -19,11 +19,7 @@ def test_the_demo_scene_with_the_bundled_classifier(lab):
     expect(view.part("about")).to_contain_text("ten sounds")
     expect(view.part("class")).to_have_count(5)
     expect(view.part("sentence")).to_contain_text(lab.get("w.explanation.label"))
-    view.button("Clip").click()
-    view.listen()
-    view.click(0.5, 0.4)
-    lab.until("w.selected")
-    assert_played(view.heard(), lab.get("w.explanation.audio(w.selected)"))
+    expect(view.control("Method")).to_have_value("sounds")
 
 
 def test_each_control_recomputes_in_the_kernel(lab):
@@ -94,6 +90,11 @@ def test_bars_and_selection_follow_each_other(lab):
     expect(view.part("readout")).to_contain_text("Patch 1, feature 3")
     stem = lab.stem([(1, 3)])
     assert_played(view.heard(), stem)
+    view.listen()
+    bars.nth(6).click()
+    assert_played(view.heard(), stem)
+    bars.nth(10).click(modifiers=["Shift"])
+    lab.until("w.selected == [(1, 3), (2, 3)]")
     view.click(*HUM)
     lab.until("w.selected == [(0, 1)] and list(w.bars.marks[0].selected) == [0]")
     expect(bars.nth(6)).to_have_css("opacity", "0.55")
@@ -152,6 +153,7 @@ def test_a_burst_of_changes_ends_in_the_state_that_explain_gives(lab):
               }
             } else {
               const control = root.querySelector(`[aria-label="${label}"]`);
+              if (label === "Class") control.click();
               control.value = value;
               for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
               control.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
@@ -175,7 +177,7 @@ def test_a_burst_of_changes_ends_in_the_state_that_explain_gives(lab):
     assert lab.get("w.explanation.settings == e.settings")
     assert lab.get("w.explanation.to_frame().equals(e.to_frame())")
     assert lab.get("(w.explanation.feature_map == e.feature_map).all()")
-    view.root.get_by_text("Feature table").click()
+    view.button("Feature table").click()
     rows = view.root.locator("tbody tr")
     expect(rows).to_have_count(lab.get("len(e.to_frame())"))
     marked = rows.and_(lab.page.locator("[aria-selected=true]"))

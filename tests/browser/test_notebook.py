@@ -12,7 +12,7 @@ def press(lab, *keys):
 
 def test_the_keyboard_does_everything_and_fires_no_notebook_shortcut(lab):
     view = lab.show()
-    view.button("Zoom to fit").focus()
+    view.control("Max features").focus()
     press(lab, "Tab")
     expect(view.plot).to_be_focused()
     assert view.plot.evaluate("e => getComputedStyle(e, '::after').outlineStyle") == "solid"
@@ -48,10 +48,26 @@ def test_themes_are_followed_and_accessible(lab, theme, dark):
     paper = "rgb(23, 26, 31)" if dark else "rgb(255, 255, 255)"
     expect(lab.page.locator(".aw-explorer")).to_have_css("background-color", paper)
     expect(lab.page.locator("#jupyterlab-splash")).to_have_count(0)
-    for fold in "Feature table", "What the scores mean":
-        view.root.get_by_text(fold).click()
-    view.control("Class").click()
-    assert not serious_faults(lab.page, ".aw-explorer")
+    for drawer, method in ("Feature table", "sounds"), ("What the scores mean", "time_bands"):
+        view.root.get_by_text(drawer).click()
+        view.control("Method").select_option(method)
+        lab.settled(f"w.method == {method!r}")
+        view.control("Class").click()
+        assert not serious_faults(lab.page, ".aw-explorer")
+        lab.page.keyboard.press("Escape")
+
+
+def test_it_fits_a_laptop_beside_the_file_browser(lab):
+    view = lab.show("explorer(sound(90), method='sounds')")
+    lab.run("w.layout.width = '930px'")
+    for method, selected in ("sounds", [1]), ("frequency_bands", [(0, 1), (1, 3), (2, 2)]):
+        lab.run(f"w.method = {method!r}; w.wait(); w.selected = {selected}")
+        lab.settled()
+        expect(view.part("readout")).to_contain_text("nPIRP")
+        assert lab.page.locator(".aw-explorer").bounding_box()["height"] <= 600
+        assert view.plot.bounding_box()["height"] > 110
+    view.root.get_by_text("Mean of 3 patches").click()
+    expect(view.part("by-patch").locator("strong")).to_have_text(["Patch 0", "Patch 1", "Patch 2"])
 
 
 def test_widths_from_500_to_1600(lab):

@@ -50,6 +50,7 @@ def test_the_picker_searches_521_labels(lab):
     view = lab.show(f"explorer(model=classifier({labels}))")
     view.control("Class").click()
     options = view.root.get_by_role("listbox").get_by_role("option")
+    expect(options.first).to_have_text("Top class of each clip")
     expect(options.last).to_have_text("Type to search 421 more")
     lab.page.keyboard.type("ROOST")
     expect(options).to_have_count(1)
@@ -60,11 +61,19 @@ def test_the_picker_searches_521_labels(lab):
     expect(options).to_have_text("No class matches")
     lab.page.keyboard.press("Escape")
     expect(view.control("Class")).to_have_value("Chicken, rooster")
+    # Typing begins a new search, with or without a click, and Tab takes what was found.
+    lab.page.keyboard.type("his")
+    lab.page.keyboard.press("Tab")
+    lab.settled("w.coi == 'hiss'")
+    view.control("Class").click()
+    options.first.click()
+    lab.settled("w.coi is None")
+    expect(view.control("Class")).to_have_value(lab.get("w.explanation.label"))
 
 
 def test_the_table_sorts_and_selects(lab):
     view = lab.show()
-    view.root.get_by_text("Feature table").click()
+    view.button("Feature table").click()
     rows = view.root.locator("tbody tr")
 
     def order():
@@ -84,10 +93,7 @@ def test_the_table_sorts_and_selects(lab):
 
 def test_the_sentence_and_the_help(lab):
     view = lab.show()
-    expect(view.part("sentence")).to_have_text(
-        "“whistle” relies most on 1901\u20133878 Hz at 0.96\u20131.92 s: "
-        "perturbing it lowers the probability from 0.77 to 0.04."
-    )
+    expect(view.part("sentence")).to_have_text(lab.get("w.explanation.headline"))
     view.root.get_by_text("What the scores mean").click()
     expect(view.part("help")).to_contain_text("nPIRPPrecision")
 

@@ -26,11 +26,21 @@ def test_export_png_wav_and_html(lab, page, tmp_path):
     samples, sr = soundfile.read(export(view, "What you hear (WAV)").path())
     assert sr == toy.SR
     np.testing.assert_allclose(samples, lab.get("w.explanation.audio(w.selected)"), atol=1e-6)
-    picture = np.array(Image.open(export(view, "Picture (PNG)").path()).convert("RGB"), int)
+    view.button("Zoom in").click()
+    file = export(view, "Picture (PNG)")
+    assert file.suggested_filename == "array-whistle-0.72-2.16s.png"
+    picture = np.array(Image.open(file.path()).convert("RGB"), int)
+    key = picture[-20:]
+    assert (key[..., 0] > key[..., 1] + 60).any()
     assert (picture[..., 1] > picture[..., 0] + 30).mean() > 0.1
+    view.button("Features").click()
     export(view, "Interactive page (HTML)").save_as(tmp_path / "page.html")
     page.goto((tmp_path / "page.html").as_uri())
-    expect(View(page).ready().part("sentence")).to_have_text(view.part("sentence").inner_text())
+    copy = View(page).ready()
+    for part in "sentence", "readout":
+        expect(copy.part(part)).to_have_text(view.part(part).text_content())
+    expect(copy.button("Features")).to_have_attribute("aria-pressed", "true")
+    expect(copy.part("about")).to_contain_text("0.00\u20132.88 s")
 
 
 def test_the_exported_page_works_offline(page, tmp_path):
@@ -77,7 +87,7 @@ def test_a_page_longer_than_a_canvas_is_wide(page, tmp_path):
 
 def test_a_saved_explanation_is_shown_without_its_model(lab):
     lab.run("aw.explain(sound(), classifier(), sr=SR, method=1, coi=0).save('saved.npz')")
-    view = lab.show("aw.Explorer(aw.Explanation.load('saved.npz'))")
+    view = lab.show("aw.Explorer('saved.npz')")
     expect(view.control("Class")).to_be_disabled()
     expect(view.button("Open")).to_have_count(0)
     view.listen()
@@ -85,12 +95,6 @@ def test_a_saved_explanation_is_shown_without_its_model(lab):
     assert_played(view.heard(), lab.stem([(1, 3)]))
     view.click(0.5, 0.1, shift=True)
     expect(view.part("readout")).to_contain_text("needs the model")
-
-
-def test_the_notebook_keeps_a_picture(lab):
-    lab.show("explorer(); w.wait()")
-    data = lab.page.evaluate("panel.content.widgets[0].model.outputs.toJSON()[0].data")
-    assert data["image/png"].startswith("iVBOR")
 
 
 def assert_only_text(view):
@@ -113,5 +117,5 @@ def test_markup_in_labels_and_names_stays_text(lab, page, folder):
     lab.run("w.to_html('hostile.html')")
     page.goto((folder / "hostile.html").as_uri())
     assert_only_text(View(page).ready())
-    assert page.title() == f"{HOSTILE[0]} in {name}"
+    assert page.title().startswith(f"{HOSTILE[0]} in {name}, ")
     assert not page.errors

@@ -73,17 +73,33 @@ def classifier(labels=LABELS, **options):
     return aw.Classifier(Model(len(labels)), labels=labels, **options)
 
 
+def by_peaks():
+    """It hears a whistle by how loud that gets, so the noise around it does not matter."""
+
+    def predict(batch):
+        whistle, hum = (batch[:, :, b].max(axis=(1, 2)) for b in (slice(39, 44), slice(2, 7)))
+        return np.stack([1.5 * np.maximum(whistle, 0), 0.5 * hum, 0 * hum], axis=1)
+
+    options = {"frontend": aw.frontends.VGGISH, "labels": LABELS, "activation": "softmax"}
+    return aw.Classifier(predict, name="peaks", **options)
+
+
 def explorer(audio=None, model=None, **options):
     options = {"sr": SR, "method": "frequency_bands", "coi": 0, "prefetch": False, **options}
     return aw.Explorer(sound() if audio is None else audio, model or classifier(), **options)
 
 
-def by_waveform():
-    """Another model altogether: other labels, another rate, and windows of 0.7 s."""
+def by_waveform(sr=8000, window_s=0.7):
+    """Another model altogether: other labels, another rate and other windows."""
 
     def predict(batch):
         loud = np.tanh(5 * batch.std(axis=1))
         return np.stack([loud, 1 - loud], axis=1)
 
-    options = {"sr": 8000, "window_s": 0.7, "labels": ["loud", "soft"], "activation": lambda p: p}
+    options = {
+        "sr": sr,
+        "window_s": window_s,
+        "labels": ["loud", "soft"],
+        "activation": lambda p: p,
+    }
     return aw.Classifier.from_waveform(predict, name="loudness", **options)
