@@ -39,40 +39,32 @@ def batdetect2_api():
 @functools.cache
 def batdetect2():
     """Whole clips at 256 kHz. It hears BAT in field/horseshoe_bat.wav."""
-    import torch
-
     api = batdetect2_api()
 
-    @torch.no_grad()
-    def one(x):
+    def bats(x):
         return api.MODEL(api.generate_spectrogram(x, 256_000)).pred_class[0, :-1].amax((1, 2))
 
+    labels = api.config["class_names"]
     return aw.Classifier.from_waveform(
-        lambda x: torch.stack([*map(one, x)]),
-        sr=256_000,
-        window_s=None,
-        labels=api.config["class_names"],
+        bats, sr=256_000, window_s=None, batched=False, labels=labels
     )
 
 
 @functools.cache
 def openwakeword():
     """A detector of "hey mycroft" in whole clips at 16 kHz."""
-    from onnxruntime import InferenceSession
-
     names = ("melspectrogram", "embedding_model", "hey_mycroft_v0.1")
-    mel, embed, word = (InferenceSession(find(WAKE_WORD) / f"{name}.onnx") for name in names)
+    mel, embed, word = (aw.open_model(find(WAKE_WORD) / f"{name}.onnx") for name in names)
 
     def runs(x, size, step):
         return np.stack([x[i : i + size] for i in range(0, len(x) - size + 1, step)])
 
-    def one(x):
-        m = mel.run(None, {"input": 32767 * np.pad(x, 16_000)[None]})[0][0, 0, :, :, None] / 10 + 2
-        e = embed.run(None, {"input_1": runs(m, 76, 8)})[0][:, 0, 0]
-        return max(word.run(None, {"onnx::Flatten_0": x[None]})[0][0] for x in runs(e, 16, 1))
+    def wake(x):
+        m = mel(32767 * np.pad(x, 16_000)[None])[0, 0, :, :, None] / 10 + 2
+        return word(runs(embed(runs(m, 76, 8))[:, 0, 0], 16, 1))
 
     return aw.Classifier.from_waveform(
-        one, sr=16_000, window_s=None, labels=["hey mycroft"], batched=False
+        wake, sr=16_000, window_s=None, batched=False, labels=["hey mycroft"]
     )
 
 

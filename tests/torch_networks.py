@@ -85,7 +85,7 @@ class Tokens(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.embed = filled(nn.Linear(16, 4), [[1 / 16], [1 / 16], [0], [0]], [0, -0.5, 0, 0])
+        self.embed = filled(nn.Linear(16, 4), [[1 / 16], [0], [0], [0]], [0, 0, 0, 10])
         self.token = nn.Parameter(torch.zeros(1, 1, 4))
         self.block = nn.TransformerEncoderLayer(4, 1, 4, norm_first=True)
         for weight in self.block.parameters():
@@ -94,7 +94,7 @@ class Tokens(nn.Module):
         filled(self.block.norm1, 1)
         self.block.self_attn.in_proj_weight.data[8:] = torch.eye(4)
         filled(self.block.self_attn.out_proj, torch.eye(4))
-        self.dense = filled(nn.Linear(4, 2), [[100, 0, 0, 0], [0, 0, 0, 0]], [-2, 0])
+        self.dense = filled(nn.Linear(4, 2), [[600, -600, 0, 0], [0, 0, 0, 0]], [-2, 0])
 
     def forward(self, x):
         squares = x.unfold(1, 4, 4).unfold(2, 4, 4).reshape(len(x), -1, 16)
@@ -123,54 +123,77 @@ class ConvolvedMel(nn.Module):
         return torch.log((real**2 + imaginary**2 + 1e-12).sqrt() @ self.mel + 0.01)[:, None]
 
 
+def band_filter():
+    centre = aw.frontends.VGGISH.analysis.centres_hz[planted.BANDS].mean()
+    return torch.tensor(np.hanning(17) * np.cos(2 * np.pi * centre * np.arange(17) / SR))
+
+
 def raw():
     """Conv1d on the samples: a filter for the burst's band, then its envelope."""
-    centre = aw.frontends.VGGISH.analysis.centres_hz[planted.BANDS].mean()
-    kernel = np.hanning(17) * np.cos(2 * np.pi * centre * np.arange(17) / SR)
-    first = [filled(nn.Conv1d(1, 4, 17, padding=8), kernel, -0.1), nn.ReLU(), nn.AvgPool1d(160)]
+    first = filled(nn.Conv1d(1, 4, 17, padding=8), band_filter(), -0.1)
     last = [mixer(nn.Conv1d), nn.ReLU(), nn.AdaptiveAvgPool1d(1), nn.Flatten(), head()]
-    return nn.Sequential(*first, *last)
+    return nn.Sequential(first, nn.ReLU(), nn.AvgPool1d(160), *last)
 
 
-def examples(n=48):
-    """Waveforms of hiss, every other one with the burst at some time, and their classes."""
-    rng = np.random.default_rng(0)
-    rows = [planted.hiss(ONE_PATCH, seed, rng.uniform(0.001, 0.008)) for seed in range(n)]
-    for row in rows[::2]:
-        row += rng.uniform(0.5, 1) * np.roll(planted.burst(), rng.integers(-2000, 10_000))
-    return rows, torch.arange(n) % 2
+def transformers():
+    return pytest.importorskip("transformers", reason="needs: pip install transformers")
 
 
-def pretrained(kind, folder, steps=90, **settings):
-    """A small AST or wav2vec 2.0 classifier, briefly trained and saved as Transformers does it."""
-    hf = pytest.importorskip("transformers", reason="needs: pip install transformers")
-    shared = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    shared |= {
-        "intermediate_size": 32,
-        "initializer_range": 0.1,
-        "id2label": dict(enumerate(LABELS)),
-    } | settings
-    if kind == "ast":
-        size = {"num_mel_bins": 64, "max_length": 128}
-        config = hf.ASTConfig(patch_size=8, frequency_stride=6, time_stride=6, **size, **shared)
-        extractor = hf.ASTFeatureExtractor(**size)
-    else:
-        front = {"conv_dim": [8] * 3, "conv_kernel": [10, 8, 8], "conv_stride": [5, 8, 8]}
-        steady = {"num_conv_pos_embeddings": 4, "num_conv_pos_embedding_groups": 2, "layerdrop": 0}
-        config = hf.Wav2Vec2Config(mask_time_prob=0, **front, **steady, **shared)
-        extractor = hf.Wav2Vec2FeatureExtractor()
-    torch.manual_seed(0)
-    model = hf.AutoModelForAudioClassification.from_config(config)
-    rows, classes = examples(48 if steps else 2)
-    x = extractor(rows, sampling_rate=SR, return_tensors="pt")["input_values"]
-    optimiser = torch.optim.Adam(model.parameters(), 3e-3)
-    for step in range(steps):
-        batch = slice(step % 6 * 8, step % 6 * 8 + 8)
-        optimiser.zero_grad()
-        F.cross_entropy(model(x[batch]).logits, classes[batch], label_smoothing=0.05).backward()
-        optimiser.step()
-    model.save_pretrained(folder)
-    extractor.save_pretrained(folder)
+def blank(config):
+    """A Hugging Face classifier whose layers all add nothing, and its weights by name.
+
+    A planted path keeps two channels at +-10, under which layer normalisation is nearly linear,
+    and reads its own channel against an empty one, as that takes the mean away.
+    """
+    model = transformers().AutoModelForAudioClassification.from_config(config)
+    weights = {name: weight.data for name, weight in model.named_parameters()}
+    for name, weight in weights.items():
+        weight.fill_(name.endswith(("original1", "norm.weight", "before.weight", "after.weight")))
+    return model, lambda end: next(w for name, w in weights.items() if name.endswith(end))
+
+
+SMALL = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+BALLAST, FIRST = torch.tensor([10, -10]), torch.tensor([1, -1])
+
+
+def ast(folder, labels=LABELS, **settings):
+    """The first block finds loud tokens, and the second tells the class token of them."""
+    hf, size = transformers(), {"num_mel_bins": 64, "max_length": 128}
+    tokens = {"patch_size": 6, "frequency_stride": 4, "time_stride": 4}
+    model, w = blank(
+        hf.ASTConfig(id2label=dict(enumerate(labels)), **tokens, **size, **SMALL, **settings)
+    )
+    w("position_embeddings")[..., 6:] = BALLAST
+    w("projection.weight")[0] = 1 / 36
+    w("0.mlp.fc1.weight")[0, :2], w("0.mlp.fc1.bias")[0] = 100 * FIRST, -13
+    w("0.mlp.fc2.weight")[2, 0] = 0.2
+    w("1.attention.v_proj.weight")[0, 2:4], w("1.attention.o_proj.weight")[4, 0] = 5 * FIRST, 10
+    w("dense.weight")[0, 4:6], w("dense.bias")[0] = 100 * FIRST, -2
+    return saved(folder, model, hf.ASTFeatureExtractor(**size))
+
+
+def wav2vec2(folder):
+    """The convolutions find where the burst's band is loud, and the transformer passes that on."""
+    hf = transformers()
+    front = {"conv_dim": [4] * 3, "conv_kernel": [17, 160, 1], "conv_stride": [1, 160, 1]}
+    labels = {"id2label": dict(enumerate(LABELS)), "classifier_proj_size": 4}
+    model, w = blank(
+        hf.Wav2Vec2Config(
+            conv_bias=True, num_conv_pos_embedding_groups=2, **front, **labels, **SMALL
+        )
+    )
+    w("0.conv.weight")[0, 0] = band_filter()
+    w("1.conv.weight")[0, 0], w("1.conv.bias")[0] = 10 / 160, -5
+    w("2.conv.weight")[0, 0], w("2.conv.bias")[3] = 1, 10
+    w("projection.weight")[0, :2], w("projection.bias")[6:] = 5 * FIRST, BALLAST
+    w("projector.weight")[0, :2] = 5 * FIRST
+    w("classifier.weight")[0, 0], w("classifier.bias")[0] = 12, -2
+    return saved(folder, model, hf.Wav2Vec2FeatureExtractor())
+
+
+def saved(folder, *parts):
+    for part in parts:
+        part.save_pretrained(folder)
     return folder
 
 
@@ -194,7 +217,7 @@ def kinds(folder):
 
     def frames():
         per_frame = [Apply(lambda x: x.mean(3).transpose(1, 2)), head(5)]
-        return cells(nn.Sequential(*trunk(), *per_frame), pool="max")
+        return cells(nn.Sequential(*trunk(), *per_frame))
 
     centre = torch.zeros(4, 4, 11, 9)
     centre[:, :, 5, 4] = torch.eye(4)
@@ -216,6 +239,6 @@ def kinds(folder):
         "stft inside": lambda: samples(sequential(Apply(stft), *trunk())),
         "mel inside": lambda: samples(sequential(ConvolvedMel(), *trunk())),
         "samples": lambda: samples(raw()),
-        "ast": lambda: aw.Classifier.from_pretrained(pretrained("ast", folder / "ast")),
-        "wav2vec2": lambda: aw.Classifier.from_pretrained(pretrained("wav2vec2", folder / "w2v")),
+        "ast": lambda: aw.Classifier.from_pretrained(ast(folder)),
+        "wav2vec2": lambda: aw.Classifier.from_pretrained(wav2vec2(folder)),
     }

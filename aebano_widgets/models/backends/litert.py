@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from .chatter import silenced
 from .exported import Exported, Port, threads
 
 
@@ -15,8 +16,9 @@ class LiteRT(Exported):
     suffix = ".tflite"
 
     def _open(self, content: bytes) -> Sequence[Port]:
-        self._model = Interpreter(model_content=content, num_threads=threads())
-        self._model.allocate_tensors()
+        with silenced():
+            self._model = Interpreter(model_content=content, num_threads=threads())
+            self._model.allocate_tensors()
         self._lock = threading.Lock()
         details = self._model.get_input_details(), self._model.get_output_details()
         self._inputs, self._outputs = ({t["name"]: t for t in tensors} for tensors in details)

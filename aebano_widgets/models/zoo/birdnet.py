@@ -42,7 +42,7 @@ def birdnet(
 def _list_beside(model: Path) -> Path:
     """The list whose name shares most with the model's, or the only one."""
     lists = [p for p in model.parent.iterdir() if p.name.lower().endswith("labels.txt")]
-    own = [p for p in lists if model.name.startswith(p.name[: -len("labels.txt")] or "/")]
+    own = [p for p in lists if model.name.startswith(p.name[: -len("_labels.txt")] or "/")]
     if not own and len(lists) != 1:
         raise ModelError(
             f"Cannot tell which list of species belongs to {str(model)!r}. Put its _Labels.txt "

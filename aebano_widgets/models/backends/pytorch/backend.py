@@ -1,5 +1,6 @@
 """Running a PyTorch module on its own device, and leaving it as it was."""
 
+import math
 import threading
 import zlib
 from collections import deque
@@ -18,7 +19,7 @@ from ...geometry import Move
 from ..protocol import Backend, Layer, Output, pick
 from . import trace
 from .positions import Operation, is_values
-from .trace import INPUT, Step, Watch
+from .trace import INPUT, ROWS, Step, Watch
 
 _Ending = Literal["softmax", "sigmoid", "linear"] | None
 _ENDINGS: dict[str, _Ending] = {
@@ -37,7 +38,10 @@ class _Enough(BaseException):
 
 class PyTorch(Backend):
     thread_safe = True
-    advice = "For other arguments or another layout, wrap it in a module of your own."
+    advice = (
+        'It was tried with and without a channel axis; for three channels pass prepare="channels". '
+        "If it needs more arguments, wrap it in a module that supplies them."
+    )
 
     def __init__(self, model: Any, output: Output = None) -> None:
         super().__init__(model, output)
@@ -68,9 +72,28 @@ class PyTorch(Backend):
     def layers(self, x: Floats) -> Sequence[Layer]:
         with self._evaluating():
             if x.shape[1:] not in self._layers:
-                given = self._tensor(np.repeat(x[:1], trace.ROWS, axis=0))
-                self._layers[x.shape[1:]] = trace.layers(self._plain, given, self._forward)
+                self._layers[x.shape[1:]] = self._find_layers(x[:1])
             return self._layers[x.shape[1:]]
+
+    def _find_layers(self, row: Floats) -> list[Layer]:
+        """Those that are at the same step in a batch of another size."""
+        sizes: dict[Step, int] = {}
+
+        def see(step: Step, op: Operation) -> None:
+            sizes.update({at: values.numel() for at, values in trace.read(step, op).items()})
+
+        def steady(layer: Layer) -> bool:
+            return sizes.get(layer.handle.step) == math.prod(layer.handle.shape) // ROWS * 2
+
+        self._watch(row.repeat(2, axis=0), see)
+        found = trace.layers(self._plain, self._tensor(row.repeat(ROWS, axis=0)), self._forward)
+        return [layer for layer in found if steady(layer) and steady(layer.handle.anchor)]
+
+    def _watch(self, x: Floats, see: Callable[[Step, Operation], None]) -> None:
+        given = self._tensor(x)
+        see(INPUT, Operation(see, (), {}, given))
+        with Watch(see):
+            self._forward(given)
 
     def path(self, layer: Layer) -> tuple[Layer, Sequence[Move]]:
         return layer.handle.anchor, [layer.handle.move()]
@@ -79,17 +102,15 @@ class PyTorch(Backend):
         values: dict[Layer, Floats] = {}
 
         def see(step: Step, op: Operation) -> None:
+            at_hand = trace.read(step, op)
             for layer in layers:
-                if layer.handle.step == step:
-                    values[layer] = _array(layer.handle.fold(op.output, len(x)).float())
+                if (found := at_hand.get(layer.handle.step)) is not None:
+                    values[layer] = _array(layer.handle.fold(found, len(x)).float())
             if len(values) == len(set(layers)):
                 raise _Enough
 
         with self._evaluating(), suppress(_Enough):
-            given = self._tensor(x)
-            see(INPUT, Operation(see, (), {}, given))
-            with Watch(see):
-                self._forward(given)
+            self._watch(x, see)
             raise _irregular()
         return [values[layer] for layer in layers]
 
@@ -146,7 +167,7 @@ class PyTorch(Backend):
             # A quantised layer keeps its weight and bias together.
             for tensor in value if isinstance(value, tuple) else [value]:
                 if isinstance(tensor, torch.Tensor):
-                    yield tensor.dequantize() if tensor.is_quantized else tensor
+                    yield tensor.dequantize() if tensor.is_quantized else tensor.detach()
 
     def _tensor(self, x: Any) -> Any:
         """A copy, which the module may change, with the device and type of its weights."""

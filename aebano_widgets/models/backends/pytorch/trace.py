@@ -19,7 +19,10 @@ from . import positions
 from .positions import CONVOLUTIONS, RECURRENT, REDUCTIONS, Operation, is_values
 
 Step = tuple[int, int]
-"""The learnt operations so far, and the others since. A loop over rows leaves later steps alone."""
+"""The learnt operations so far, and the others since. A loop over rows leaves later steps alone.
+
+(n, -1) stands for the input of the nth learnt operation.
+"""
 INPUT: Step = (0, 0)
 ROWS = 3
 """The size of the traced batch, by which its axis is known."""
@@ -131,6 +134,11 @@ class Tap:
         return slides
 
 
+def read(step: Step, op: Operation) -> dict[Step, Any]:
+    """The tensors that are at hand at a step."""
+    return {step: op.output} | ({(step[0], -1): op.inputs[0]} if op.name in _LEARNT else {})
+
+
 def layers(model: Any, x: Any, forward: Callable[[Any], Any]) -> list[Layer]:
     """The output of each submodule that has a grid, and each layer's activation, in order."""
     trace = _Trace(x)
@@ -161,8 +169,7 @@ def layers(model: Any, x: Any, forward: Callable[[Any], Any]) -> list[Layer]:
 class _Trace:
     def __init__(self, x: Any) -> None:
         self._taps = WeakIdKeyDictionary()
-        self._taps[x] = Tap(INPUT, x.shape)
-        self._anchor(x, [dim for dim in range(1, x.ndim) if x.shape[dim] > 4][-2:])
+        self._anchor(x, INPUT, [dim for dim in range(1, x.ndim) if x.shape[dim] > 4][-2:])
         self.named: dict[str, Tap] = {}
         self.activations: dict[Step, Tap] = {}
         """For each maker, the last form of its output that something went on to mix."""
@@ -179,7 +186,7 @@ class _Trace:
 
     def see(self, step: Step, op: Operation) -> None:
         if op.name in _LEARNT:
-            self._start_over(op)
+            self._start_over(step, op)
         given = [(x, tap) for x in op.inputs if (tap := self._taps.get(x)) and tap.anchor]
         made = Tap(step, op.output.shape)
         if given:
@@ -204,7 +211,10 @@ class _Trace:
         tap = self._taps[source]
         axes, reach = [], []
         for axis, before in enumerate(tap.reach):
-            carried = positions.carry(op, source, {id(x): t.axes[axis] for x, t in given})
+            try:
+                carried = positions.carry(op, source, {id(x): t.axes[axis] for x, t in given})
+            except (RuntimeError, TypeError, IndexError, ValueError):  # An unforeseen signature.
+                carried = None
             if carried is None:
                 return made
             axes.append(carried[0])
@@ -212,18 +222,18 @@ class _Trace:
         last = max((t for _, t in given if t.rank >= tap.rank), key=lambda t: t.maker)
         return Tap(made.step, made.shape, tap.anchor, (*axes,), (*reach,), last.maker, last.kind)
 
-    def _start_over(self, op: Operation) -> None:
+    def _start_over(self, step: Step, op: Operation) -> None:
         """A layer that slides over more axes than were followed, as after a front end, makes its
         input an anchor."""
         x = op.inputs[0]
         slid = range(2, x.ndim) if op.name in CONVOLUTIONS else range(1, x.ndim - 1)
         dims = [dim for dim in slid if x.shape[dim] > 4]
-        tap = self._taps.get(x)
-        lost = tap and tap.rank < len(dims) <= 2 and (op.name in CONVOLUTIONS or not tap.anchor)
+        tap = self._taps.get(x) or Tap(step, x.shape)
+        lost = tap.rank < len(dims) <= 2 and (op.name in CONVOLUTIONS or not tap.anchor)
         if lost and len(x) == ROWS:
-            self._anchor(x, dims)
+            self._anchor(x, (step[0], -1), dims)
 
-    def _anchor(self, x: Any, dims: list[int]) -> None:
+    def _anchor(self, x: Any, step: Step, dims: list[int]) -> None:
         axes = tuple(positions.along(x.shape, dim) for dim in dims)
-        tap = Tap(self._taps[x].step, x.shape, None, axes, (0.0,) * len(axes))
-        self._taps[x] = replace(tap, anchor=tap.layer("input"))
+        tap = Tap(step, x.shape, None, axes, (0.0,) * len(axes))
+        self._taps[x] = replace(tap, anchor=tap.layer(f"input {step[0]}"))
