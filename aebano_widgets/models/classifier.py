@@ -115,9 +115,8 @@ class Classifier:
         self.has_gradients = lru_cache(4)(self._has_gradients)
         self._layers = Layers(self._runner, frontend, lru_cache(2)(self._examples), self.layers)
         try:
-            self._try_out(
-                frontend.n_samples(frontend.frames) if frontend.frames else 2 * frontend.sr
-            )
+            fixed = None if self.backend.pads else frontend.frames
+            self._try_out(frontend.n_samples(fixed) if fixed else 2 * frontend.sr)
         except ModelError:
             # A model of whole clips may need a length that only the first clip will show.
             if frontend.frames or self._runner.has_run:

@@ -27,7 +27,7 @@ _AUDIOSET_FAMILIES = (
 class HuggingFace(PyTorch):
     """Takes waveforms."""
 
-    fits_layout = False
+    shape = (None,)
     pads = True
     advice = ""
 
