@@ -24,7 +24,8 @@ def onnx_network(folder, batch="N", **options):
     graph = f"""planted (float[{batch}, 1, 64, 96] x) => (float[N, 4] embedding, float[N, 2] scores)
         {{ a = Conv<pads = [1, 1, 1, 1]>(x, first, levels)  b = Relu(a)
            c = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(b)  d = Conv(c, second)  e = Relu(d)
-           f = GlobalAveragePool(e)  embedding = Flatten(f)  scores = Gemm(embedding, dense, bias) }}"""
+           f = GlobalAveragePool(e)  embedding = Flatten(f)
+           scores = Gemm(embedding, dense, bias) }}"""
     weights = {
         "first": np.full((4, 1, 3, 3), 1 / 9),
         "levels": -np.arange(4) / 5,
@@ -37,8 +38,9 @@ def onnx_network(folder, batch="N", **options):
 
 def write_litert(path, model, shape, examples=None):
     """Converts a function of one tensor; given examples of that, to 8-bit integers throughout."""
-    from aebano_widgets.models.backends.keras.framework import tf
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    from aebano_widgets.models.backends.keras.framework import tf
 
     traced = tf.function(model, autograph=False).get_concrete_function(tf.TensorSpec(shape))
     frozen = convert_variables_to_constants_v2(traced)

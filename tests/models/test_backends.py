@@ -19,7 +19,8 @@ from planted import SR
 import aebano_widgets as aw
 
 SUM = """sum (float[N, 3] x, float[N, 1] state, float gain) => (float[N, 1] p, float[N, 1] total)
-    { a = ReduceMax<axes = [1]>(x)  b = Mul(a, gain)  total = Add(b, state)  p = Identity(total) }"""
+    { a = ReduceMax<axes = [1]>(x)  b = Mul(a, gain)  total = Add(b, state)
+      p = Identity(total) }"""
 
 
 @pytest.fixture(scope="module")
