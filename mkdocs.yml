@@ -19,6 +19,7 @@ plugins:
             show_root_heading: true
             show_source: false
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
+hooks: [scripts/docs_hooks.py]
 validation:
   anchors: warn
   omitted_files: warn
@@ -29,6 +30,7 @@ nav:
       - explorer.md
       - explaining.md
       - sharing.md
+      - command-line.md
       - your-model.md
       - recordings.md
       - comparing.md

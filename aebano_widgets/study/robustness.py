@@ -303,7 +303,8 @@ def _of_one(rows: pd.DataFrame, mildest: float | None, text: Callable[[float], s
     row = named.loc[named["probability"].idxmin()]
     at, now = text(row["amount"]), f'"{row["coi"]}" has {row["probability"]:.2f}'
     if mildest is not None:
-        return f'at {at} the answer becomes "{row["top"]}", and {now}'
+        score = f"with {row['probability']:.2f}" if row["top"] == row["coi"] else f"and {now}"
+        return f'at {at} the answer becomes "{row["top"]}", {score}'
     holds = f"the answer holds {_range(rows, text)}"
     fell = row["p_original"] - row["probability"] > max(row["p_original"] / 4, 0.02)
     return f"{holds}, but at {at} {now}" if fell else holds
