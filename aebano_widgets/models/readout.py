@@ -20,6 +20,7 @@ _USE_ACTIVATION = (
 )
 _MAX_JACOBIAN = 2048
 _STEP = 1e-3
+_SATURATED = 1e-9
 
 
 class Readout:
@@ -169,16 +170,25 @@ class Readout:
         if native.size > _MAX_JACOBIAN:
             raise NotImplementedError("Make the activation function a part of the model.")
         steps = _STEP * np.eye(native.size).reshape(-1, *native.shape)
-        if for_map and self._ending:
-            # A probability's logarithm moves with its own logit, and leaves the others alone.
-            own = self._own(native[None])
-            up, down = (self._apply(own * np.exp(-side)) for side in (0 * steps, steps))
-        else:
-            up, down = (self._activated(native + side) for side in (steps, -steps))
-        jacobian: Floats = (up - down).reshape(native.size, -1).T / (2 * _STEP)
-        if for_map:
-            jacobian /= np.maximum(np.abs(jacobian).sum(1, keepdims=True), 1e-300)
-        return jacobian
+
+        def at(point: Floats) -> Floats:
+            if for_map and self._ending:
+                # A probability's logarithm moves with its own logit, and leaves the others alone.
+                own = self._own(point[None])
+                up, down = (self._apply(own * np.exp(side)) for side in (steps, -steps))
+            else:
+                up, down = (self._activated(point + side) for side in (steps, -steps))
+            jacobian: Floats = (up - down).reshape(native.size, -1).T / (2 * _STEP)
+            return jacobian
+
+        jacobian = at(native)
+        if not for_map:
+            return jacobian
+        for cooling in (0.1, 0):
+            # A saturated output shows what it follows only at milder logits.
+            if (flat := np.abs(jacobian).sum(1) < _SATURATED).any():
+                jacobian[flat] = at(cooling * native)[flat]
+        return np.asarray(jacobian / np.maximum(np.abs(jacobian).sum(1, keepdims=True), 1e-300))
 
 
 def named_rows(result: Any) -> list[dict[str, float]] | None:

@@ -23,11 +23,13 @@ def try_out(runner: Runner, sound: Callable[[int], Floats], batch_size: int) -> 
         batches = (numbers[i : i + size] for i in range(0, len(numbers), size))
         return np.concatenate([runner(np.stack([*map(sound, batch)])) for batch in batches])
 
-    pair = np.stack([sound(0), sound(1)])
+    # Unlike any later batch in size, so that a model's several outputs cannot pass for rows.
+    first = np.stack([*map(sound, range(2 + (batch_size == 2)))])
     try:
-        runner.learn(pair)
+        runner.learn(first)
     except ModelError as error:
-        if runner.backend.shape is None and (axis := runner.stereo_axis(pair)):
+        unknown = runner.backend.shape is None and not runner.has_run
+        if unknown and (axis := runner.stereo_axis(first)):
             raise ModelError(layout.STEREO.format(axis=axis)) from error
         raise
     numbers, link = range(6), runner.readout.link

@@ -153,6 +153,19 @@ def test_an_activation_function_keeps_each_class_its_own_map():
             np.testing.assert_allclose(ours, expected, atol=1e-4 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize("bias", [-2, 70])
+def test_a_saturated_activation_function_still_has_its_map(bias):
+    model = networks.sequential(last=networks.head(None, bias=bias))
+    ours, expected = (
+        planted.listener(model, activation=activation).class_map(
+            aw.frontends.VGGISH.spectrogram(planted.burst()).T[None], np.eye(1, 2), None, False
+        )
+        for activation in (planted.sigmoid, "sigmoid")
+    )
+    assert expected.values.any()
+    np.testing.assert_allclose(ours.values, expected.values, 1e-4)
+
+
 @pytest.mark.parametrize(
     ("prepare", "frames", "bands"),
     [

@@ -112,6 +112,11 @@ def test_outputs_are_listed_when_none_is_picked():
             listener(lambda x, wrap=wrap: wrap([planted.patch_model(x)] * 2))
 
 
+def test_two_outputs_do_not_pass_for_the_two_rows_of_a_batch_of_long_windows():
+    with pytest.raises(aw.AebanoError, match="output="):
+        aw.Classifier.from_waveform(lambda x: (expit(x[:, :2]),) * 2, sr=SR, window_s=40)
+
+
 def test_an_output_of_a_keras_model_is_picked_and_saved(tmp_path):
     given = keras.Input((96, 64, 1))
     pooled = layers.GlobalAveragePooling2D()(networks.detector(activation="relu")(given))

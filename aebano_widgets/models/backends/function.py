@@ -31,7 +31,7 @@ class Function(Backend):
         """Lists and dicts may be several outputs, but also rows, or scores by label."""
         if self.output is None and isinstance(result, list | tuple | Mapping):
             parts = list(result.values() if isinstance(result, Mapping) else result)
-            rows = isinstance(result, list) and len(parts) == listed != 1
+            rows = not isinstance(result, Mapping) and len(parts) == listed != 1
             if not any(np.size(getattr(part, "shape", ())) for part in parts) or rows:
                 return result
         return pick(result, self.output)
