@@ -115,5 +115,5 @@ def test_every_frame_is_in_one_patch(samples, tail, new):
 
 def test_scene_predictions_overlap_by_half():
     clip = Clip(Excerpt(hiss(2 * 44_100 - 441)), frontends.SCENE)
-    assert [patch.first for patch in clip.scored_patches()] == [0, 50, 100]
+    assert [window.first for window in clip.windows(frontends.SCENE.predict_step)] == [0, 50, 100]
     assert clip.n_patches == 2

@@ -18,7 +18,8 @@ class Function(Backend):
         self._batched = batched
 
     def run(self, x: Floats) -> Any:
-        x = np.ascontiguousarray(x) if isinstance(x, np.ndarray) else x
+        # A copy, as the function may work in place.
+        x = x.copy() if isinstance(x, np.ndarray) else x
         if self._batched:
             return self._pick(self.model(x), listed=len(x))
         rows = [self._pick(self.model(row), listed=None) for row in x]
