@@ -14,13 +14,14 @@ from .frontend import Frontend, hann
 _STRETCH_S = 10.0  # the floor is taken to be steady for about this long
 _FADE_S = 1.0
 _FRAME_S = 0.032
-_TONE_FRAME_S = 0.256  # long enough to see between the harmonics of mains hum
+_TONE_FRAMES = 8  # as one frame, long enough to see between the harmonics of mains hum
 _OVERLAP = 3
 _QUANTILE = 0.2
 _SMOOTHING = (5, 3)  # frames and bins
 _NOISE_QUANTILE = 0.665  # that quantile of noise's smoothed power, over its mean
 _FOREGROUND_DB = (4.0, 7.0)  # over the floor: where a cell begins to be foreground, and is wholly
 _TONE = 6.0  # how many times its neighbours' power a steady bin needs to be a tone
+_RIDGE = 0.1  # of its frequency: a narrower rise in the floor is foreground
 _SILENCE = 1e-6  # of the peak: what is left of zeros after decoding and resampling
 _SILENCE_S = 0.03
 _ISLAND_S = 0.4  # a shorter sound amid digital silence has no background to measure
@@ -47,7 +48,9 @@ def separate(samples: Floats, frontend: Frontend) -> Layers:
     random = np.random.default_rng(0)
     noise = random.standard_normal(n, np.float32)
     background, fill = np.zeros((2, n), np.float32)
-    length = _OVERLAP * fft.next_fast_len(round(_FRAME_S * sr / _OVERLAP), real=True)
+    # A front end with short frames is meant for quick sounds.
+    length = min(round(_FRAME_S * sr), max(4 * frontend.hop, len(frontend.analysis.window), 96))
+    length = _OVERLAP * fft.next_fast_len(length // _OVERLAP, real=True)
     borders = np.linspace(0, n, max(1, round(n / sr / _STRETCH_S)) + 1).astype(int)
     half = int(_FADE_S * sr / 2)
     floor = np.zeros(length // 2 + 1, np.float32)
@@ -104,6 +107,7 @@ def _behind(
     rows = np.flatnonzero(whole >= whole.max())
     floor = np.quantile(power[rows[:: 1 + len(rows) // 256]], _QUANTILE, axis=0) / _NOISE_QUANTILE
     floor, tones = _under_tones(samples[steady], floor, length, sr)
+    floor = _without_ridges(floor)
     low, high = _FOREGROUND_DB
     over = 10 * np.log10((power + np.float32(1e-30)) / (floor + np.float32(1e-30)))
     kept = np.clip((high - over) / (high - low), 0, 1)
@@ -115,7 +119,7 @@ def _behind(
 
 def _under_tones(samples: Floats, floor: Floats, length: int, sr: int) -> tuple[Floats, Mask]:
     """The floor without steady tones, and the bins that those tones reach."""
-    factor = min(round(_TONE_FRAME_S / _FRAME_S), len(samples) // (6 * length))
+    factor = min(_TONE_FRAMES, len(samples) // (6 * length))
     if factor < 1:
         return floor.astype(np.float32), np.zeros(len(floor), bool)
     frames = sliding_window_view(samples, factor * length)[:: factor * length // 2]
@@ -134,6 +138,13 @@ def _under_tones(samples: Floats, floor: Floats, length: int, sr: int) -> tuple[
         beside = np.interp(np.arange(len(floor)), np.flatnonzero(~tones), floor[~tones])
         between = np.minimum(between, beside)
     return np.where(tones, np.minimum(between, floor), floor).astype(np.float32), tones
+
+
+def _without_ridges(floor: Floats) -> Floats:
+    """Calls at one pitch, with their echoes, can fill nearly all the time at that pitch."""
+    bins = np.arange(len(floor))
+    around = np.rint(bins[:, None] * np.linspace(1 - _RIDGE, 1 + _RIDGE, 15)).astype(int)
+    return np.minimum(floor, 1.2 * np.median(floor[around.clip(max=bins[-1])], axis=1))
 
 
 def _smooth(power: Floats) -> Floats:

@@ -12,6 +12,8 @@ from ....arrays import Array, Floats, Ints, Mask
 from .scene import Scene, Texture
 
 _FOREGROUND = 0.25
+_APART=True
+_HALO=0.5
 _SWELLING = 0.25
 _LEAST_EVENT = 12.0  # in cells times nepers: less is a flicker of the background
 _BACKGROUND_PARTS = 8
@@ -176,12 +178,18 @@ def _maps(scene: Scene) -> list[Ints]:
     shares, heard = scene.shares, ~scene.silent[:, None]
     count, rows = scene.peak.shape
     standing = (scene.blur(shares[0] + shares[1], 1, 0.7) > _FOREGROUND) & heard
+    swelling = (scene.swell > _SWELLING) & heard
+    standing |= scene.apart & heard & ~swelling & _APART
     blobs = ndimage.label(standing)[0]
     weights = np.bincount(blobs.ravel(), (scene.peak * standing).ravel())
     standing &= weights[blobs] > _LEAST_EVENT * scene.pace * rows / 64
-    peaks = _basins(scene.blur(scene.peak, 2, 3), standing)
     toned = shares[Texture.TONE] > shares[Texture.FLOOR]
-    swells = _basins(scene.blur(scene.swell, 4, 4), (scene.swell > _SWELLING) & heard & ~standing)
+    # A swell that is mostly peaks is their skirt, and no sound of its own.
+    blobs = ndimage.label(swelling)[0]
+    covered = np.bincount(blobs.ravel(), standing.ravel()) / np.bincount(blobs.ravel()).clip(1)
+    standing |= swelling & (covered[blobs] > _HALO)
+    peaks = _basins(scene.blur(scene.peak, 2, 3), standing)
+    swells = _basins(scene.blur(scene.swell, 4, 4), swelling & ~standing)
     runs = ndimage.label(toned.any(axis=0))[0] - 1
     stretches = max(1, round(count / scene.pace / _STRETCH_FRAMES))
     parts = np.arange(count)[:, None] * stretches // count * _BACKGROUND_PARTS

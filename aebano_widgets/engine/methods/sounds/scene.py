@@ -44,6 +44,8 @@ class Scene:
     """How far a cell stands above the floor, the tones and the swell."""
     swell: Floats
     """How far the swell stands above the floor and the tones."""
+    apart: Mask
+    """Where the events layer outweighs the floor."""
     silent: Mask
     """(frames,)"""
 
@@ -98,7 +100,7 @@ def listen(separation: Separation, power: Floats) -> Scene:
     toned = np.minimum(2 * tones / (tones + floor), 1)
     parts = [event * pitched, event * (1 - pitched), swelling, rest * toned, rest * (1 - toned)]
     shares = np.stack([*(part * heard for part in parts), np.broadcast_to(1 - heard, sound.shape)])
-    return Scene(rows, pace, shares, peak, swell, silent)
+    return Scene(rows, pace, shares, peak, swell, blur(events, 1, 0) > floor + 3 * tones, silent)
 
 
 def _blur(values: Floats, frames: float, rows: float) -> Floats:

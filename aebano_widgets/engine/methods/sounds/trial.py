@@ -95,7 +95,7 @@ class Trial:
             if not left:
                 break
             tried.add(group := max(left, key=lambda v: v.credit))
-            parts = self._pieces.suspect(group.sound) if group.sound.kind != "background" else []
+            parts = self._pieces.suspect(group.sound)
             if not parts or self._cost([*parts, group.sound]) > self._budget:
                 continue
             suspect = self.judge(parts[:1])[0]
