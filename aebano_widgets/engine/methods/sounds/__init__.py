@@ -50,6 +50,7 @@ class Sounds(Method):
         verdicts = trial.without_bystanders(trial.judge(trial.cut(most)), most)
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
         changes = np.max([v.changes for v in verdicts], axis=0)
+        pieces.cells = tiles.cells(probing.revised(pieces, verdicts))
         influence = painted(pieces, sounds, shares, e, changes) * trial.size(changes.max())
         supporting = trial.supporting(verdicts, shares)
         opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]

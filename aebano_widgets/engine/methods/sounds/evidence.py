@@ -38,23 +38,30 @@ _KINSHIP = np.array(
 _CHANGEABLE = np.array([1, 1, 0.85, 0.3, 0.7, 0.3], np.float32)
 """How much each texture's evidence varies in time."""
 _SALIENCE = np.array([1, 1, 0.4, 1, 1, 1], np.float32)[:, None, None]
+_LAYERS = (np.arange(len(Texture)) >= Texture.FLOOR).astype(int)
 _MEMORY_TILES = 10
 _SECTION_TILES = 64
 _NOISE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
-    """Two passes of one window: with what `choice` picks, and with everything else."""
+class Reading:
+    """Two passes of one window: with a part of its sound, and with everything else."""
+
+    tile: int
+    """The first of its tiles."""
+    amounts: Floats
+    """(2, textures, tiles, pitches): the share of the window's sound that each pass keeps."""
+
+
+@dataclass(frozen=True, eq=False)
+class Probe(Reading):
+    """A reading of a random part."""
 
     name: Hashable
     window: Window
-    tile: int
-    """The first of its tiles."""
     choice: Floats
     """(textures, tiles, pitches), positive for what is picked."""
-    amounts: Floats
-    """(2, textures, tiles, pitches): the share of the window's sound that each pass keeps."""
 
     @property
     def nbytes(self) -> int:
@@ -86,18 +93,19 @@ class Tiling:
         first = max(min(home.first + shift, self.frames.stop - self.window), self.frames.start)
         window = Window(first if len(self.frames) >= self.window else home.first, self.window)
         tile, times, shares = self._under(window)
-        tiles = slice(tile, tile + times.shape[1])
-        random = np.random.default_rng([home.first, number])
-        choice = _draw(random, times.shape[1])
-        weights = self._weights[:, tiles]
-        whole = times.T @ shares @ self._pitches * weights
-        whole[Texture.FLOOR] *= not floor_stays
-        total = whole.sum() + np.float32(1e-9)
-        choice -= np.vdot(choice, whole) / total
-        kept = times.T @ (shares * self._picked(choice, times)) @ self._pitches * weights
-        kept[Texture.FLOOR] *= not floor_stays
+        choice = _draw(np.random.default_rng([home.first, number]), times.shape[1])
+        whole = self._amounts(tile, times, shares, floor_stays)
+        choice -= np.vdot(choice, whole) / (whole.sum() + 1e-9)
+        kept = self._amounts(tile, times, shares * self._picked(choice, times), floor_stays)
         name = "probe", self.frames, home.first, number, floor_stays
-        return Probe(name, window, tile, choice, np.stack([kept, whole - kept]) / total)
+        return Probe(tile, _both(kept, whole), name, window, choice)
+
+    def reading(self, window: Window, mask: Mask, floor_stays: bool) -> Reading:
+        """Of the sound with that (2, frames, rows) layer mask."""
+        tile, times, shares = self._under(window)
+        picked = mask[:, self.rows(window)][_LAYERS]
+        kept, whole = (self._amounts(tile, times, x, floor_stays) for x in (shares * picked, shares))
+        return Reading(tile, _both(kept, whole))
 
     def kept(self, probe: Probe, floor_stays: bool) -> Floats:
         """(2, 2, frames in the range, bands): the layer masks that the two passes keep."""
@@ -118,14 +126,14 @@ class Tiling:
         first = window.first - self.frames.start
         return slice(max(first, 0), first + window.frames)
 
-    def fit(self, probes: Sequence[Probe], heights: Floats) -> Floats:
+    def fit(self, probes: Sequence[Reading], heights: Floats) -> Floats:
         """The evidence in each tile, from the (probes, 2) heights of their passes' scores."""
         heights = heights / (np.sqrt(np.mean(heights**2)) + 1e-9)
         # A window that scores high would otherwise outweigh all the others.
         heights /= np.sqrt(np.abs(heights).sum(axis=1, keepdims=True) + 0.3)
         evidence = np.zeros_like(self.mass)
         starts = np.array([probe.tile for probe in probes])
-        stops = starts + [probe.choice.shape[1] for probe in probes]
+        stops = starts + [probe.amounts.shape[2] for probe in probes]
         for tiles, fade in self._sections():
             inside = np.flatnonzero((starts >= tiles.start) & (stops <= tiles.stop))
             if not len(inside):
@@ -163,6 +171,11 @@ class Tiling:
         tile, phase = divmod(rows.start, self.step)
         return tile, _hats(rows.stop - rows.start, self.step, phase), self.scene.shares[:, rows]
 
+    def _amounts(self, tile: int, times: Floats, shares: Floats, floor_stays: bool) -> Floats:
+        amounts = times.T @ shares @ self._pitches * self._weights[:, tile : tile + times.shape[1]]
+        amounts[Texture.FLOOR] *= not floor_stays
+        return amounts
+
     def _picked(self, choice: Floats, times: Floats) -> Mask:
         return np.asarray(times @ choice @ self._pitches.T > 0)
 
@@ -195,6 +208,10 @@ class Tiling:
         lasting = kept.sum(axis=3)
         lasting = _KINSHIP @ lasting @ (1 + 0.3 * pitch) + 0.1 * lasting.sum((1, 2), keepdims=True)
         return np.asarray(local.transpose(1, 0, 3, 2) + lasting[:, :, None])
+
+
+def _both(kept: Floats, whole: Floats) -> Floats:
+    return np.asarray(np.stack([kept, whole - kept]) / (whole.sum() + 1e-9))
 
 
 @lru_cache(maxsize=64)

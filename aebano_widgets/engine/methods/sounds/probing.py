@@ -1,6 +1,6 @@
 """Which probes are run: most where the class is, and no more than change the answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,14 +12,15 @@ from ...edits import LayerEdits
 from ...explanation import Explanation
 from ...prober import Prober
 from ...threads import one_blas_thread
-from .evidence import ProbeEdits, Tiling
+from .cutting import Pieces
+from .evidence import ProbeEdits, Reading, Tiling
+from .trial import Verdict
 
 PAIRS = 13
 """Probes for each patch in which the class is heard."""
 
 _ROUNDS = (0.33, 0.66, 1.0)
 _MOST_PAIRS = 28
-_IDLE = 0.25
 _FEW_PATCHES = 6
 _SETTLED = 0.99
 _DEPTH = 5.3  # log-odds below the best window's, or below even, at which a class counts as gone
@@ -48,7 +49,9 @@ class Probing:
         self._original = e.window_scores[self._best]
         self.floor_stays = False
         """Whether the background is what sounds are judged against, and not one of them."""
-        self.passes = 0
+        self.passes, self._empty = 0, 0.0
+        self._readings: Sequence[Reading] = ()
+        self._heights: Floats = np.zeros((0, 2))
 
     def rounds(self) -> Iterator[Floats]:
         """Ever better evidence in each tile. The first needs no pass if another class has been
@@ -56,7 +59,7 @@ class Probing:
         cache, key = self._prober.cache, ("probes", self._prober.frames)
         if earlier := cache.find([key])[0]:
             yield self._evidence(earlier, None)
-        empty = self._find_ground()
+        self._empty = empty = self._find_ground()
         wanted, before, weights = self._wanted(), None, np.sqrt(self._tiling.mass).ravel()
         for share in _ROUNDS:
             writes = cache.writes
@@ -72,8 +75,25 @@ class Probing:
                 return
             before = now
 
+    def revised(self, pieces: Pieces, verdicts: Sequence[Verdict]) -> Floats:
+        """The evidence once the sounds' own scores are counted as probes too."""
+        windows, tiling = self._prober.windows, self._tiling
+        stride = max(1, self._prober.clip.window // self._hop)
+        readings, heights = [*self._readings], [*self._heights]
+        with one_blas_thread():
+            for verdict in verdicts:
+                mask = pieces.spread([verdict.sound], np.ones(1, bool))
+                both = self._lift(verdict.log_odds).T - self._empty
+                for n in range(self._best % stride, len(windows), stride):
+                    if mask[:, tiling.rows(windows[n])].any():
+                        readings.append(tiling.reading(windows[n], mask, self.floor_stays))
+                        heights.append(both[n])
+            return tiling.fit(readings, np.array(heights))
+
     def _height(self, scores: Scores) -> Floats:
-        log_odds = self._target.log_odds(scores)
+        return self._lift(self._target.log_odds(scores))
+
+    def _lift(self, log_odds: Floats) -> Floats:
         return log_odds if self._target.rival is not None else np.logaddexp(log_odds, self._floor)
 
     def _find_ground(self) -> float:
@@ -100,7 +120,7 @@ class Probing:
         patches = len(activity) * self._hop / prober.clip.window if len(activity) > 1 else 1
         patches = min(patches, len(prober.span))
         # Even where the class is not heard, another sound may be covering it.
-        need = activity**2 + _IDLE * min(1, _FEW_PATCHES / patches)
+        need = activity**2 + min(1, _FEW_PATCHES / patches) ** 2
         need *= [window.weight for window in prober.windows] if len(activity) > 1 else 1
         patch_tiles = prober.clip.window / self._tiling.step
         pairs = PAIRS * min(1, patch_tiles / 6)
@@ -129,5 +149,6 @@ class Probing:
             ]
         )
         heights -= np.quantile(heights, 0.2) if empty is None else empty
+        self._readings, self._heights = probes, heights.reshape(-1, 2)
         with one_blas_thread():
-            return tiling.fit(probes, heights.reshape(-1, 2))
+            return tiling.fit(probes, self._heights)

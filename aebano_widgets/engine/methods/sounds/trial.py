@@ -43,6 +43,8 @@ class Verdict:
     """When it is all that is heard. Evidence that is held twice has a gain and no drop."""
     changes: Floats
     """(windows,) the larger of those two in each."""
+    log_odds: Floats
+    """(2, windows): alone, and without it."""
 
     @property
     def credit(self) -> float:
@@ -164,13 +166,15 @@ class Trial:
     def _judge(self, sounds: Sequence[Sound]) -> Iterator[Verdict]:
         prober, sets = self._prober, [sound.pieces for sound in sounds]
         edits = LayerEdits(prober.separation, self._pieces.masks(sets), prober.frames.start)
-        without, each_without = self._values(prober.score(edits, prober.windows))
-        alone, each_alone = self._values(self._heard(sets))
+        both = self._heard(sets), prober.score(edits, prober.windows)
+        (alone, each_alone), (without, each_without) = map(self._values, both)
+        log_odds = np.stack([*map(self._target.log_odds, both)], axis=1)
         gains, each_gain = alone - self._nothing, each_alone - self._each_nothing
         if not self._contrast:
             gains, each_gain = np.maximum(gains, 0), np.maximum(each_gain, 0)
         changes = np.maximum(np.abs(self._each - each_without), np.abs(each_gain))
-        return map(Verdict, sounds, (self._whole - without).tolist(), gains.tolist(), changes)
+        drops = self._whole - without
+        return map(Verdict, sounds, drops.tolist(), gains.tolist(), changes, log_odds)
 
     def _heard(self, sets: Sequence[Ints]) -> Scores:
         """(n, windows, classes) with nothing but those pieces, and the floor if it stays."""
