@@ -53,7 +53,7 @@ def quickstart(explorer, dog, bands, strongest):
     assert Path("dog.html").stat().st_size > 100_000, "It lands beside this notebook"
 
 
-def how_it_works(engine, four, npir, chosen, methods, spoiled, scores):
+def how_it_works(engine, four, npir, chosen, methods, spoiled, scores, sounds):
     table = four.to_frame()
     assert [patch.index for patch in four.patches] == [1], "the middle one, patch 1"
     assert table.npir[0] > 0.2, "so the band supports rooster"
@@ -78,30 +78,34 @@ def how_it_works(engine, four, npir, chosen, methods, spoiled, scores):
     added = (noisy.audio([(1, 4)], "perturbed") - noisy.sound).std() / noisy.audio([(1, 4)]).std()
     assert added > 1, "it adds a loud crackle"
 
+    crow = sounds.iloc[0]
+    assert (crow.kind, crow.end_s - crow.start_s > 1.5) == ("event", True), "now the first row"
+    assert crow.share > 0.5, "most of the score"
+    assert crow.p_without < 0.5 < crow.p_alone, "it is enough by itself"
 
-def debugging(before, shots, after, run, mistakes, bark, nothing, padding, trimmed):
-    gun = "Gunshot, gunfire"
-    assert before[gun] > before["Fire"], "It ranks gunfire above fire"
-    e = shots.wait()
-    likely = np.flatnonzero(e.probabilities[:, e.coi] > 0.2).tolist()
-    assert likely == [2, 4, 5], "from patch 2 and from the end"
-    rows = e.to_frame().query("patch == 2")
-    best = rows.loc[rows.npir.idxmax()]
-    peaks = [np.abs(e.audio([(2, feature)])).max() for feature in rows.feature]
-    assert peaks[best.feature - 1] > 1.5 * np.median(peaks), "It holds a sharp crack"
-    assert best.p_perturbed < 0.1, "falls below 0.1"
-    assert after["Fire"] > after[gun], "Fire now outranks gunfire"
 
-    assert run.report.clip_accuracy > 0.8, "The accuracy looks fine"
-    sneezing_dogs = mistakes.query("label == 'dog' and predicted == 'sneezing'")
-    assert len(sneezing_dogs) > len(mistakes) / 2, "dogs are taken for sneezes"
+def debugging(run, mistakes, drops, flip, without, sweep, bark, nothing, padded, padding, trimmed):
+    assert run.report.clip_accuracy > 0.9, "The accuracy looks fine"
+    commonest = mistakes.value_counts(["label", "predicted"]).nlargest(2).index
+    assert set(commonest) == {("rain", "crackling_fire"), ("dog", "sneezing")}, "two commonest"
+
+    e = drops.wait()
+    heard = e.audio(e.supporting)
+    assert set(e.sounds.kind[e.supporting]) == {"event"}, "It is the single drops"
+    assert np.abs(heard).max() > 10 * heard.std(), "snap like burning wood"
+    assert flip.label == without.idxmax() == "rain", "so that rain wins"
+    rows = sweep.to_frame()
+    assert "rain" in set(rows.top[rows.change == "noise"]), "the answer becomes rain"
+    assert sweep.mildest["shift"] is None, "Moving the clip in time changes nothing"
+
     e = bark.wait()
     assert all(patch.constant for patch in e.patches[1:]), "One clear bark, and then nothing"
-    assert e.probabilities[0, e.coi] < 0.1, "sneezing gets almost nothing"
-    assert e.clip_probabilities.argmax() == e.coi, "they outvote the bark"
-    assert not e.heatmap[:, 96:].any(), "the silent patches have no colour"
-    assert any("relies on silence" in note for note in e.notes), "gives the warning"
+    assert "rests on digital silence" in e.headline, "the answer rests on digital silence"
+    assert e.sounds.start_s[e.opposing].min() < 0.3, "the bark itself opposes it"
+    assert e.curve[1][0] < 0.2 < 0.5 < e.curve[1][-1], "the silent ones outvote the bark"
     assert nothing.idxmax() == "sneezing", "silence is a sneeze"
+    right = padded.summary().accuracy
+    assert right[0] >= right[1] >= right[2] < right[0] / 2, "the fewer dogs are right"
     assert padding.idxmax() == "sneezing", "they have the most padding"
     assert trimmed["dog"] > 0.8, "knows the dog at once"
     bundled = aw.classifiers.esc10().predict(np.zeros(16_000), sr=16_000)
