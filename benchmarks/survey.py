@@ -53,12 +53,12 @@ def esc10(data, out, minutes):
             aw.explain(item.path, classifier, method=method, **OPTIONS)
         return clocks() - start
 
-    def paired(item, *rest):
+    def paired(item, *rest, **named):
         if time.perf_counter() - began[0] > 60 * minutes:
             raise KeyboardInterrupt
         before = len(resident) % 2
         singles[:] += single(item) if before else 0
-        rows = examine(item, *rest)
+        rows = examine(item, *rest, **named)
         singles[:] += 0 if before else single(item)
         resident.append(psutil.Process().memory_info().rss / 1e6)
         return rows
@@ -111,9 +111,9 @@ def memory(out, clips=3000):
         write(out / "audio" / f"{nth}.wav", hiss(16_000, nth))
     resident, examine = [], run.examine
 
-    def watched(*arguments):
+    def watched(*arguments, **named):
         resident.append(psutil.Process().memory_info().rss / 1e6)
-        return examine(*arguments)
+        return examine(*arguments, **named)
 
     run.examine, start = watched, time.process_time()
     aw.survey(out / "audio", listener(), out=out / "survey", methods=1, k=6, progress=False)

@@ -30,11 +30,17 @@ SCORES = {
 _TICKS = [-1, -0.5, 0, 0.5, 1], ["-1", "", "0", "", "1"]
 
 
-def plot(survey: Survey, kind: str, methods: list[str], classes: str | Iterable[str] | None) -> Plot:
+def plot(
+    survey: Survey, kind: str, methods: list[str], classes: str | Iterable[str] | None
+) -> Plot:
     """What `Survey.plot` returns. Only "distributions" shows more than the first method."""
     one_of("kind of plot", kind, KINDS)
     survey.require_clips()
-    findings, method, named = survey.findings, methods[0], [] if classes is None else as_list(classes)
+    findings, method, named = (
+        survey.findings,
+        methods[0],
+        [] if classes is None else as_list(classes),
+    )
     about = f"{survey.manifest.classifier} on {survey.manifest.data}"
     if kind == "confusions":
         return confusions(confusions_of(survey, named), about)

@@ -150,7 +150,8 @@ def bands(s: Subject) -> Chart:
     return Chart(
         [canvas.figure()],
         "Green bands support a class and orange ones oppose it. Each class has its own scale"
-        f"{', and a triangle marks its peak' if peaks else ''}. Click a band to open the clips that use it most.",
+        f"{', and a triangle marks its peak' if peaks else ''}. "
+        "Click a band to open the clips that use it most.",
     )
 
 
@@ -186,7 +187,8 @@ def confusions(s: Subject) -> Chart:
         row, column = _cell(-y, len(labels)), _cell(x, len(predicted))
         canvas.outline((column, column + 1), (-row - 1, -row))
         pair = labels[row], predicted[column]
-        title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {every.loc[pair[0]].sum():,})"
+        total = every.loc[pair[0]].sum()
+        title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {total:,})"
         s.pick(title, s.survey.findings.in_confusion(s.method, *pair))
 
     picture = np.tile(to_rgba(ACCENT), (*counts.shape, 1))

@@ -1,3 +1,4 @@
+import html
 from functools import partial
 
 import ipywidgets
@@ -74,6 +75,17 @@ def test_what_cannot_be_shown_is_said(audio, out):
     assert "pass it" in view._status.value
     with pytest.raises(SettingError, match="Unknown coi"):
         view.coi = "whale"
+    view.close()
+
+
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [(["Pop", "Hush"], "names are not the data's"), (["burst", "Hush"], "3 of 3 labelled")],
+)
+def test_only_a_label_that_the_model_has_can_be_right(audio, out, labels, words):
+    view = run(audio, out, planted.listener(labels=labels), methods=1, max_features=2).view()
+    view.kind = "confusions"
+    assert words in html.unescape(view._caption.value)
     view.close()
 
 

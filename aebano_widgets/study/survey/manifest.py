@@ -14,7 +14,7 @@ from ...engine.engine import Engine
 from ...engine.job import resolve
 from ...engine.methods import DEFAULT_METHOD, find_method
 from ...engine.options import READING, SETTINGS, Request, checked, split
-from ...errors import AudioError, DataError, ModelError, SettingError, as_list
+from ...errors import AudioError, DataError, ModelError, SettingError, as_list, whole
 from ...models import steps
 from ...models.classifier import Classifier
 from ...models.labels import class_index
@@ -65,13 +65,16 @@ class Plan:
         if isinstance(settings.get("k"), Mapping):
             raise SettingError("A survey takes one k for every patch, not a k for each.")
         reading = _complete(kept.reading | reading, OF_READING)
-        mono = reading | {"channel": None, "sr": classifier.frontend.sr}
+        if reading["channel"] is not None:
+            whole("channel", reading["channel"], 0)
+        mono: Request = reading | {"channel": None, "sr": classifier.frontend.sr}
         engine = Engine(signals.textured(samples), classifier, **mono)
         resolved = {}
         for method in methods:
             if reason := method.unavailable(engine.prober):
                 raise ModelError(reason)
-            request = kept.methods.get(method.name, {}) | settings | {"method": method.name}
+            request: Request = kept.methods.get(method.name, {}) | settings
+            request["method"] = method.name
             if not method.takes_layer and any(other.takes_layer for other in methods):
                 request["layer"] = None
             resolved[method.name] = _complete(vars(resolve(engine.prober, request)), OF_SETTINGS)
@@ -126,7 +129,7 @@ def trial_length(classifier: Classifier, data: Dataset) -> int:
         # A model of whole clips may take only the length that its own clips have.
         for item in data:
             with suppress(AudioError):
-                return classifier.open(item.path).sound.n_samples
+                return classifier.open(item.audio).sound.n_samples
         raise
 
 
@@ -151,10 +154,10 @@ class Identity:
 
     def difference(self, classifier: Classifier) -> str | None:
         """What sets that classifier apart from this one, if anything does."""
-        parts = _parts(classifier)
-        if differing := [name for name, part in self.parts.items() if parts[name] != part]:
+        other = self.of(classifier, self.samples)
+        if differing := [name for name, part in self.parts.items() if other.parts[name] != part]:
             return " and ".join(differing)
-        a, b = np.array(self.outputs), np.array(self.of(classifier, self.samples).outputs)
+        a, b = np.array(self.outputs), np.array(other.outputs)
         slack = _RELATIVE * np.minimum(a, 1 - a) + np.where(a > 0.5, _NEAR_ONE, 1e-30)
         return None if (np.abs(a - b) <= slack).all() else "scores for test sounds"
 
@@ -197,8 +200,11 @@ class Manifest:
         plan = saved["plan"]
         if saved.pop("format") == 1:
             # It had one flat set of options for all its methods.
-            own = {m: {} if find_method(m).takes_layer else {"layer": None} for m in plan["methods"]}
+            own = {
+                m: {} if find_method(m).takes_layer else {"layer": None} for m in plan["methods"]
+            }
             plan = plan | {"reading": plan, "methods": {m: plan | own[m] for m in own}}
         methods = {name: _complete(given, OF_SETTINGS) for name, given in plan["methods"].items()}
         saved["plan"] = Plan(plan["coi"], _complete(plan["reading"], OF_READING), methods)
-        return cls(**saved | {"identity": Identity(**saved["identity"])})
+        saved["identity"] = Identity(**saved["identity"])
+        return cls(**saved)

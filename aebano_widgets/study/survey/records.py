@@ -1,10 +1,12 @@
 """One clip's explanations, reduced to the rows that a survey keeps."""
 
 import hashlib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ...arrays import Floats, Mask
@@ -14,7 +16,7 @@ from ...engine.features import feature_masks
 from ...engine.methods import find_method
 from ...engine.prober import Prober
 from ...engine.table import COLUMNS
-from ...errors import AebanoError
+from ...errors import AebanoError, AudioError
 from ...models.classifier import Classifier
 from ..datasets import Item
 from .manifest import Plan
@@ -49,10 +51,29 @@ def storable(text: object) -> str:
 def file_digest(path: str | Path) -> str | None:
     """None if the file cannot be read."""
     try:
-        with Path(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        stat = Path(path).stat()
+        return _digest(Path(path), (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError:
         return None
+
+
+@lru_cache(maxsize=65_536)
+def _digest(path: Path, _version: tuple[int, ...]) -> str:
+    """Remembered, as a long recording may hold thousands of segments."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def item_of(row: Row) -> Item:
+    """The clip of a row, if its file is still as it was surveyed."""
+    if (digest := file_digest(row["path"])) != row["sha256"]:
+        remedy = "Call aw.survey" if digest else "Put it back or, if it moved, call aw.survey"
+        raise AudioError(
+            f"{row['path']!r} has {'changed' if digest else 'gone'} since it was surveyed. "
+            f"{remedy} again on the data, with the same `out`."
+        )
+    start, end = (None if pd.isna(row[name]) else float(row[name]) for name in ("start", "end"))
+    return Item(row["clip"], Path(row["path"]), start=start, end=end)
 
 
 def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
@@ -61,7 +82,7 @@ def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
     known = about(item) | {"sha256": file_digest(item.path)}
     try:
         coi = plan.class_for(item.label)
-        engine = Engine(item.path, classifier, **plan.reading)
+        engine = Engine(item.audio, classifier, **plan.reading)
         rows, silent = [], None
         for method in plan.methods:
             explanation = engine.explain(**plan.request(method, coi), progress=False)
@@ -82,7 +103,7 @@ def failure(item: Item, error: BaseException) -> list[Row]:
 def about(item: Item) -> Row:
     label = None if item.label is None else storable(item.label)
     names = {"clip": storable(item.name), "path": storable(item.path), "label": label}
-    return names | {"start": None, "end": None}
+    return names | {"start": item.start, "end": item.end}
 
 
 def _verdict(explanation: Explanation, classifier: Classifier) -> Row:

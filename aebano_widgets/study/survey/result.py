@@ -12,15 +12,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...audio.recording import Audio
 from ...engine.engine import explain, or_bundled
 from ...engine.explanation import Explanation
 from ...engine.methods import find_method
 from ...engine.perturbations import Flatten
 from ...engine.table import COLUMNS
-from ...errors import AudioError, DataError, ModelError, SettingError, one_of, unknown
+from ...errors import DataError, ModelError, SettingError, one_of, unknown
 from ...models.classifier import Classifier
 from .findings import Findings
-from .records import file_digest
+from .records import item_of
 from .store import Store
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Survey:
     def clips(self) -> pd.DataFrame:
         """A row for each clip and method: its label, prediction, class and mean nPIRP."""
         names = ["clip", "method", "class", "p_class", "mean_npirp", "label", "predicted"]
-        return self.findings.rows[[*names, "p_predicted", "path"]].copy()
+        return self.findings.rows[[*names, "p_predicted", "path", "start", "end"]].copy()
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each feature: clip, method, class and the columns of `Explanation.to_frame`."""
@@ -141,21 +142,15 @@ class Survey:
         path, options = self.recipe(clip, method)
         return explain(path, self.classifier, **options)
 
-    def recipe(self, clip: str, method: str | int | None = None) -> tuple[Path, dict[str, Any]]:
-        """The file and the options with which `aw.explain` or `aw.Explorer` gives those rows."""
+    def recipe(self, clip: str, method: str | int | None = None) -> tuple[Audio, dict[str, Any]]:
+        """The audio and the options with which `aw.explain` or `aw.Explorer` gives those rows."""
         rows, plan = self.findings.rows, self.manifest.plan
         found = rows[rows["clip"] == clip]
         if found.empty:
             raise unknown("clip", clip, rows["clip"].unique())
         row = found.iloc[0]
-        if (digest := file_digest(row["path"])) != row["sha256"]:
-            raise AudioError(
-                f"{row['path']!r} has {'changed' if digest else 'gone'} since it was surveyed. "
-                + ("Call aw.survey" if digest else "Put it back or, if it moved, call aw.survey")
-                + " again on the data, with the same `out`."
-            )
         request = plan.request(self._method(method), row["class"])
-        return Path(row["path"]), request | plan.reading
+        return item_of(row).audio, request | plan.reading
 
     def plot(
         self,

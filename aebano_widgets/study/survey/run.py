@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -146,19 +146,22 @@ def _remaining(store: Store, data: Dataset, methods: int) -> list[Item]:
         for row in by_path.values()
         if row["sha256"] and not Path(row["path"]).exists()
     }
-    digest_of = cache(file_digest)
     todo, moved = [], {}
     for item, new in wanted:
         row = by_name.get(new["clip"]) or by_path.pop(part(new, "path"), None)
         if row is None and gone:
-            row = gone.pop(part(new | {"sha256": digest_of(item.path)}, "sha256"), None)
+            row = gone.pop(part(new | {"sha256": file_digest(item.path)}, "sha256"), None)
         if row is None or row["error"] is not None or counts[row["clip"]] != methods:
             stale = True
         else:
             # A file that is out of reach has not changed, and its results are worth keeping.
-            if (digest := digest_of(item.path)) is None:
+            if (digest := file_digest(item.path)) is None:
                 continue
-            if digest != row["sha256"] and new["path"] != row["path"] and Path(row["path"]).exists():
+            if (
+                digest != row["sha256"]
+                and new["path"] != row["path"]
+                and Path(row["path"]).exists()
+            ):
                 raise StorageError(
                     f"{store} holds results for another {new['clip']!r}, from {row['path']!r}. "
                     "Choose another `out` for this data set."

@@ -7,7 +7,7 @@ import surveyed
 import aebano_widgets as aw
 from aebano_widgets.errors import DataError, SettingError
 from aebano_widgets.study.survey.records import near_silent
-from aebano_widgets.view.survey_plots import KINDS
+from aebano_widgets.view.survey_plots import KINDS, confusions_of
 
 METHOD = "frequency_bands"
 
@@ -109,6 +109,18 @@ def test_plots_draw_names_as_text(survey, kind):
     figure = survey.plot(kind, method=3, classes="burst")
     assert "$x^$ <b>" in figure.get_suptitle()
     assert len(figure.axes) == (3 if kind == "distributions" else 1)
+
+
+def test_time_bands_have_no_frequency_peak(audio, out):
+    survey = surveyed.run(audio, out, coi="burst")
+    titles = [survey.plot("bands", method=m).axes[0].get_title("right") for m in (1, 2)]
+    assert titles[0].endswith("Hz")
+    assert titles[1] == ""
+
+
+def test_a_class_shows_the_mistakes_made_towards_it(survey):
+    assert confusions_of(survey, ["burst"]).to_numpy().tolist() == [[3, 0], [1, 0]]
+    assert confusions_of(survey, ["other"]).to_numpy().tolist() == [[3, 1]]
 
 
 def test_what_a_survey_cannot_show_is_refused(audio, out):

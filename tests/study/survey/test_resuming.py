@@ -6,12 +6,15 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import planted
 import pytest
 import surveyed
 
 import aebano_widgets as aw
 from aebano_widgets.errors import StorageError
+from aebano_widgets.study.datasets import Dataset, Item
 from aebano_widgets.study.survey import run as running
 
 run = partial(surveyed.run, max_features=3)
@@ -22,9 +25,9 @@ def examined(monkeypatch):
     """The names of the clips that are explained."""
     names, examine = [], running.examine
 
-    def spy(item, *rest):
+    def spy(item, *rest, **named):
         names.append(item.name)
-        return examine(item, *rest)
+        return examine(item, *rest, **named)
 
     monkeypatch.setattr(running, "examine", spy)
     return names
@@ -38,11 +41,12 @@ from aebano_widgets.study.survey import run
 
 audio, out, name, nth = sys.argv[1:]
 run._MERGE_AFTER, calls, real = 3, [], getattr(pathlib.Path, name)
-def fatal(*arguments):
-    calls.append(None)
+def fatal(*arguments, **named):
+    if name == "replace" or not arguments[0].name.startswith("."):
+        calls.append(None)
     if len(calls) == int(nth):
         os.kill(os.getpid(), signal.SIGKILL)
-    return real(*arguments)
+    return real(*arguments, **named)
 setattr(pathlib.Path, name, fatal)
 aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=3)
 """
@@ -136,6 +140,13 @@ def test_other_settings_are_refused(audio, out, options):
         run(audio, out, **options)
 
 
+def test_options_that_a_later_call_does_not_name_stay(audio, out):
+    options = {"coi": "true", "perturbation": "noise", "seed": 5, "tail": "drop"}
+    run(aw.datasets.load(audio).select(per_class=1), out, **options)
+    resumed = aw.survey(audio, planted.listener(), out=out, seed=5, progress=False)
+    assert resumed.to_frame().equals(run(audio, out.with_name("fresh"), **options).to_frame())
+
+
 def test_the_same_settings_in_other_words_are_not(audio, out, examined):
     run(audio, out)
     renamed = planted.listener(lambda x: planted.patch_model(x) * (1 - 1e-7), name="new")
@@ -179,16 +190,49 @@ def test_a_keras_model_is_known_by_its_weights_and_architecture(audio, out, exam
 def test_a_running_survey_can_be_read_but_not_joined(audio, out, monkeypatch):
     counts, examine = [], running.examine
 
-    def meddle(*arguments):
+    def meddle(*arguments, **named):
         counts.append(len(aw.Survey.load(out)))
         with pytest.raises(StorageError, match="another survey is running"):
             run(audio, out)
-        return examine(*arguments)
+        return examine(*arguments, **named)
 
     monkeypatch.setattr(running, "examine", meddle)
     monkeypatch.setattr(running, "_MERGE_AFTER", 2)
     run(audio, out)
     assert counts == [*range(6)]
+
+
+def test_results_that_pandas_saved_again(audio, out, examined):
+    first, path = run(audio, out), out / "results.parquet"
+    table = pd.read_parquet(path).sample(frac=1, random_state=0).iloc[:, ::-1]
+    table.assign(mine=1).astype({"label": "category"}).to_parquet(path)
+    assert aw.Survey.load(out).to_frame().equals(first.to_frame())
+    assert aw.Survey.load(out).bands().equals(first.bands())
+    pd.read_parquet(path).query("clip != 'burst/1.wav' or method == 'time_bands'").to_parquet(path)
+    examined.clear()
+    assert run(audio, out).to_frame().equals(first.to_frame())
+    assert examined == ["burst/1.wav"]
+    pd.read_parquet(path).drop(columns="features").to_parquet(path)
+    with pytest.raises(StorageError, match="lacks the column 'features'"):
+        aw.Survey.load(out)
+
+
+def test_segments_of_one_file_are_clips_of_their_own(tmp_path, out, examined):
+    parts = [planted.hiss(16_000, level=0.004), 3 * planted.burst(16_000)] * 2
+    path = surveyed.write(tmp_path / "a/long.wav", np.concatenate(parts))
+
+    def data(path, seconds):
+        items = [Item(f"part {n}", path, None, start=s, end=s + 1) for n, s in enumerate(seconds)]
+        return Dataset("long", tuple(items))
+
+    survey = run(data(path, [0, 1, 2]), out, methods=1)
+    assert list(survey.clips["class"]) == ["other", "burst", "other"]
+    alone = aw.explain(parts[1], planted.listener(), sr=planted.SR, method=1, max_features=3)
+    planted.assert_same(survey.explain("part 1"), alone)
+    examined.clear()
+    survey = run(data(path.rename(tmp_path / "moved.wav"), [0, 1, 3]), out, methods=1)
+    assert examined == ["part 2"]
+    assert list(survey.clips["class"]) == ["other", "burst", "burst"]
 
 
 def test_damage_is_reported(audio, out):

@@ -89,6 +89,8 @@ def test_true_class_needs_labels_that_the_classifier_knows(audio, out):
         {"tail": "pad"},
         {"channel": -1},
         {"executor": 4},
+        {"max_feature": 4},
+        {"start": 1},
     ],
     ids=str,
 )
@@ -139,17 +141,35 @@ def test_opening_a_clip_needs_the_same_model_and_file(audio, out):
         survey.explain("burst/0.wav")
 
 
+def test_a_model_that_has_changed_never_disagrees_with_the_rows(audio, out):
+    network, bias = surveyed.network(), [0]
+    function = planted.listener(lambda x: planted.patch_model(x + bias[0]))
+    saved, unsaved = run(audio, out, network), run(audio, out.with_name("function"), function)
+    before = saved.explain("burst/0.wav")
+    unsaved.explain("burst/0.wav")
+    network.model.weights[-1].assign_add([3, 0])
+    bias[0] = 1
+    planted.assert_same(saved.explain("burst/0.wav"), before)
+    with pytest.raises(ModelError, match="has changed since"):
+        unsaved.explain("burst/0.wav")
+
+
 def test_format_1_still_loads_and_resumes(audio, out):
     """The fixture is `run` on `surveyed.bursts`, stopped with its last clip still pending."""
     fresh = run(audio, out.with_name("fresh"))
     shutil.copytree(FIXTURE, out)
     pd.testing.assert_frame_equal(aw.Survey.load(out).to_frame(), fresh.to_frame(), atol=1e-4)
     pd.testing.assert_frame_equal(aw.Survey.load(out).bands(), fresh.bands(), atol=1e-4)
-    assert run(audio, out).clips["path"].equals(fresh.clips["path"])
+    surveyed.write(audio / "other/new.wav", planted.burst())
+    resumed = aw.survey(audio, planted.listener(), out=out, progress=False)
+    fresh = run(audio, fresh.out)
+    assert resumed.clips["path"].equals(fresh.clips["path"])
+    pd.testing.assert_frame_equal(resumed.to_frame(), fresh.to_frame(), atol=1e-4)
+    assert json.loads((out / "survey.json").read_text())["format"] == 2
 
 
 def test_a_later_format_is_refused(out):
     shutil.copytree(FIXTURE, out)
-    (out / "survey.json").write_text(json.dumps({"format": 2}))
+    (out / "survey.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(StorageError, match="Upgrade"):
         aw.Survey.load(out)

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import planted
@@ -40,7 +41,7 @@ def test_dask_equals_the_serial_run_also_when_a_worker_is_killed(serial, tmp_pat
         Client(cluster) as client,
     ):
         serial(tmp_path / "whole", client.get_executor())
-        assert [*client.run(lambda: workers._load.cache_info().misses).values()] == [1, 1]
+        assert [*client.run(lambda: len(workers._loaded)).values()] == [1, 1]
 
         pids, add, killed = client.run(os.getpid), Store.add, []
 
@@ -56,11 +57,12 @@ def test_dask_equals_the_serial_run_also_when_a_worker_is_killed(serial, tmp_pat
         assert killed
 
 
-def test_threads_share_one_model(serial, out):
-    loads = workers._load.cache_info().misses
+def test_threads_share_one_model(serial, out, monkeypatch):
+    loads, load = [], workers._load
+    monkeypatch.setattr(workers, "_load", lambda *given: loads.append(None) or load(*given))
     with ThreadPoolExecutor(3) as pool:
         serial(out, pool)
-    assert workers._load.cache_info().misses == loads + 1
+    assert len(loads) == 1
 
 
 def test_a_pool_that_forks_does_not_hang_tensorflow(serial, out):
@@ -103,11 +105,12 @@ def test_a_clip_that_kills_workers_is_a_bad_clip(audio, out):
 
 def test_a_worker_that_cannot_see_the_folder_says_so(out):
     with pytest.raises(aw.AebanoError, match="cannot see"):
-        workers.examine_remotely(str(out), "run", None)
+        workers._work(None, None, str(out), "run", b"")
 
 
-@pytest.mark.parametrize("make", [planted.listener, lambda: surveyed.network(prepare=abs)])
-def test_a_classifier_that_cannot_be_saved_runs_serially(audio, out, make):
+def test_a_classifier_that_can_be_neither_saved_nor_pickled_runs_serially(audio, out):
+    lock = threading.Lock()
+    classifier = planted.listener(lambda x: lock and planted.patch_model(x))
     with Failing(RuntimeError()) as pool, pytest.warns(UserWarning, match="serially"):
-        assert len(aw.survey(audio, make(), out=out, executor=pool, methods=1)) == 6
+        assert len(aw.survey(audio, classifier, out=out, executor=pool, methods=1)) == 6
     assert pool.count == 0
