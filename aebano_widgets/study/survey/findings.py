@@ -5,13 +5,18 @@ Silent patches are left out, and every share weights a patch by its new frames.
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Ints, Mask
+from ...engine.methods import find_method
+from ...engine.results import KINDS
 
 STRONG = 0.5
 """The nPIR from which the thesis counts a feature as influential."""
@@ -22,7 +27,7 @@ _MAX_CASES = 50
 
 @dataclass(frozen=True)
 class Case:
-    """One feature of one clip's explanation."""
+    """One feature of one clip's explanation. Under `sounds` it stands for the whole sound."""
 
     clip: str
     method: str
@@ -34,13 +39,18 @@ class Case:
     label: str | None
     predicted: str
 
+    @property
+    def selection(self) -> list[Any]:
+        whole = find_method(self.method).whole_range
+        return [self.feature if whole else (self.patch, self.feature)]
+
 
 class Findings:
     """`table` holds the rows without an error. Everywhere, `coi` None stands for every class."""
 
     def __init__(self, table: Any, bands: int) -> None:
         nested = ("profile", "band_feature", "features")
-        self.rows = table.drop_columns([*nested, "error"]).to_pandas()
+        self.rows = table.drop_columns([*nested, "sounds", "error"]).to_pandas()
         """One for each clip and method."""
         self._profiles, self._band_feature = (
             pc.list_flatten(table[name]).to_numpy().reshape(-1, bands) for name in nested[:2]
@@ -55,6 +65,10 @@ class Findings:
         self.row = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         """Each feature's row."""
         self._first = np.concatenate([[0], np.cumsum(counts)])
+        lists = table["sounds"].combine_chunks()
+        sounds = pa.Table.from_struct_array(lists.flatten()).to_pandas()
+        self.sounds: pd.DataFrame = sounds.set_axis(lists.value_parent_indices().to_numpy())
+        """A row for each sound, indexed by its row."""
         self._heard = ~self.features["silent"].astype(bool)
 
     def classes(self) -> list[str]:
@@ -129,6 +143,28 @@ class Findings:
         share = (means.silent_support / means.support).fillna(0)
         return pd.DataFrame({"share": share, "area": means.silent_area, "clips": groups.size()})
 
+    def evidence(self) -> pd.DataFrame:
+        """By class, the mean share of a clip's support that each kind of sound has."""
+        shares = self._kinds
+        groups = shares.groupby(self.rows["class"][shares.index])
+        return groups.mean().assign(clips=groups.size())
+
+    def gallery(self, coi: str, n: int) -> pd.DataFrame:
+        """The strongest sounds of a class's clips: those most like the rest, and the least."""
+        first = self.sounds[(self.sounds["feature"] == 1) & (self.sounds["share"] > 0)]
+        first = first[
+            first.index.isin(self._kinds.index) & (self.rows["class"][first.index] == coi)
+        ]
+        # An octave, or twice the duration, is one step apart, and another kind is four.
+        sizes = np.log2([first["end_s"] - first["start_s"], first["low_hz"] + 20, first["high_hz"]])
+        points = np.vstack([sizes, *(2 * (first["kind"] == kind) for kind in KINDS)]).T
+        apart = cdist(points, points[:: 1 + len(points) // 200], "cityblock")
+        ranked = first.assign(oddness=np.median(apart, 1) if len(first) else 0.0)
+        ranked = ranked.sort_values(["oddness", "share"], ascending=[True, False])
+        typical = ranked[: min(n, -(-len(ranked) // 2))]
+        odd = ranked[len(typical) :][::-1][:n]
+        return pd.concat([typical.assign(role="typical"), odd.assign(role="odd")])
+
     def confusions(self, classes: Collection[str]) -> pd.DataFrame:
         """Clips by label and prediction. Labels among the model's `classes` come first on both
         axes, so that the right answers are on the diagonal."""
@@ -155,13 +191,48 @@ class Findings:
         """The clips with the most support from near-silent cells."""
         rows: Ints = np.flatnonzero(self._rows(method, coi))
         rows = _best(rows, self.rows["silent_support"].to_numpy()[rows])
-        return self._leading(rows, ("influence", "near_silent", "area", "weight"))
+        spans = [slice(self._first[row], self._first[row + 1]) for row in rows]
+        factors = "influence", "near_silent", "area", "weight"
+        products = (np.prod([self.features[name][at] for name in factors], 0) for at in spans)
+        return self.cases([at.start + p.argmax() for at, p in zip(spans, products, strict=True)])
 
     def in_confusion(self, method: str, label: str, predicted: str) -> list[Case]:
         """The surest first, each with its most supportive feature."""
         pair = (self.rows["label"] == label) & (self.rows["predicted"] == predicted)
         rows = np.flatnonzero(self._rows(method, None) & pair.to_numpy(bool, na_value=False))
-        return self._leading(_best(rows, self.rows["p_predicted"].to_numpy()[rows]), ["influence"])
+        return self._of_kind(_best(rows, self.rows["p_predicted"].to_numpy()[rows]), None)
+
+    def in_kind(self, coi: str, kind: str) -> list[Case]:
+        """The clips in which that kind of sound has the most of the class's support."""
+        shares = self._kinds[kind]
+        shares = shares[(shares > 0) & (self.rows["class"][shares.index] == coi)]
+        return self._of_kind(_best(shares.index.to_numpy(), shares.to_numpy()), kind)
+
+    def in_clips(self, method: str, clips: Sequence[str], kind: str | None = None) -> list[Case]:
+        """Those clips, at their strongest sound of that kind or else their strongest feature."""
+        rows = self.rows["clip"][self._rows(method, None)]
+        by_name = pd.Series(rows.index, rows.array)
+        return self._of_kind(by_name[[c for c in clips if c in by_name]].to_numpy(), kind)
+
+    def _of_kind(self, rows: Ints, kind: str | None) -> list[Case]:
+        """For each row, its strongest sound of that kind, or else whatever is its strongest."""
+        chosen = []
+        for row in rows:
+            at = np.arange(self._first[row], self._first[row + 1])
+            own = self.sounds.loc[row:row]
+            if len(own):
+                best = own["feature"].iloc[(own["kind"] == kind).argmax()]
+                at = at[self.features["feature"][at] == best]
+            chosen.append(at[self.features["influence"][at].argmax()])
+        return self.cases(chosen)
+
+    @cached_property
+    def _kinds(self) -> pd.DataFrame:
+        """(rows, kinds) shares of the support, where some sound carries the class."""
+        sounds = self.sounds[self.sounds["supporting"].groupby(level=0).transform("any")]
+        support = pd.DataFrame({kind: sounds["kind"] == kind for kind in KINDS})
+        sums = support.mul(sounds["share"].clip(lower=0), axis=0).groupby(level=0).sum()
+        return sums.div(sums.sum(axis=1), axis=0).dropna()
 
     def cases(self, features: Sequence[int] | Ints) -> list[Case]:
         rows = self.rows.iloc[self.row[features]].to_dict("records")
@@ -177,12 +248,6 @@ class Findings:
             )
             for at, row in zip(features, rows, strict=True)
         ]
-
-    def _leading(self, rows: Ints, factors: Sequence[str]) -> list[Case]:
-        """For each row, the feature with the largest product of those columns."""
-        spans = [slice(self._first[row], self._first[row + 1]) for row in rows]
-        products = (np.prod([self.features[name][at] for name in factors], 0) for at in spans)
-        return self.cases([at.start + p.argmax() for at, p in zip(spans, products, strict=True)])
 
     def _rows(self, method: str, coi: str | None) -> Mask:
         chosen = self.rows["method"] == method

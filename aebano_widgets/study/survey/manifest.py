@@ -12,7 +12,7 @@ import numpy as np
 from ...audio import frontends, signals
 from ...engine.engine import Engine
 from ...engine.job import resolve
-from ...engine.methods import DEFAULT_METHOD, find_method
+from ...engine.methods import applicable, default_method, find_method
 from ...engine.options import READING, SETTINGS, Request, checked, split
 from ...errors import AudioError, DataError, ModelError, SettingError, as_list, whole
 from ...models import steps
@@ -23,7 +23,7 @@ from ..datasets import Dataset
 FORMAT = 2
 PREDICTED, TRUE = "predicted", "true"
 # A data set says which sound each clip is, and a survey has its own words for method and class.
-OF_READING = [name for name in READING if name not in ("sr", "start", "end")]
+OF_READING = [name for name in READING if READING[name].parse and name not in ("start", "end")]
 OF_SETTINGS = [name for name in SETTINGS if name not in ("method", "coi")]
 
 _SOUNDS = 16
@@ -58,10 +58,10 @@ class Plan:
             {name: value for name, value in group.items() if value is not None}
             for group in split(asked, ["methods", "coi"], OF_READING, OF_SETTINGS)
         )
-        kept = kept or cls(PREDICTED, {}, {DEFAULT_METHOD: {}})
+        kept = kept or cls(PREDICTED, {}, {default_method(settings): {}})
         methods = [*map(find_method, as_list(own.get("methods", kept.methods)))]
         if not methods:
-            raise SettingError(f"methods is empty. Name one or more, such as {DEFAULT_METHOD!r}.")
+            raise SettingError("methods is empty. Name one or more, such as ['sounds'].")
         if isinstance(settings.get("k"), Mapping):
             raise SettingError("A survey takes one k for every patch, not a k for each.")
         reading = _complete(kept.reading | reading, OF_READING)
@@ -69,14 +69,14 @@ class Plan:
             whole("channel", reading["channel"], 0)
         mono: Request = reading | {"channel": None, "sr": classifier.frontend.sr}
         engine = Engine(signals.textured(samples), classifier, **mono)
+        usable = [applicable(settings | {"method": method.name}) for method in methods]
+        # An option is for the methods that can use it. If none can, the engine says so.
+        useless = {name: settings[name] for name in settings.keys() - set().union(*usable)}
         resolved = {}
-        for method in methods:
+        for method, given in zip(methods, usable, strict=True):
             if reason := method.unavailable(engine.prober):
                 raise ModelError(reason)
-            request: Request = kept.methods.get(method.name, {}) | settings
-            request["method"] = method.name
-            if not method.takes_layer and any(other.takes_layer for other in methods):
-                request["layer"] = None
+            request: Request = kept.methods.get(method.name, {}) | given | useless
             resolved[method.name] = _complete(vars(resolve(engine.prober, request)), OF_SETTINGS)
             if request.get("layer"):
                 engine.explain(**request, progress=False)
@@ -172,14 +172,15 @@ def _parts(classifier: Classifier) -> dict[str, str]:
         "background labels": sorted(classifier.background),
         "steps": steps.to_json(classifier.prepare),
         "layers": classifier.layers,
+        "hop or pool": [classifier.hop(classifier.frontend.frames or 1), classifier.pool],
     }
     digests = {
         name: hashlib.sha256(json.dumps(value, sort_keys=True, default=float).encode())
         for name, value in plain.items()
     }
     digests["weights"] = hashlib.sha256()
-    for weight in classifier.model.weights if classifier.network else ():
-        digests["weights"].update(weight.numpy().tobytes())
+    for weight in classifier.weights():
+        digests["weights"].update(weight)
     return {name: digest.hexdigest()[:24] for name, digest in digests.items()}
 
 
@@ -200,10 +201,11 @@ class Manifest:
         plan = saved["plan"]
         if saved.pop("format") == 1:
             # It had one flat set of options for all its methods.
-            own = {
-                m: {} if find_method(m).takes_layer else {"layer": None} for m in plan["methods"]
-            }
-            plan = plan | {"reading": plan, "methods": {m: plan | own[m] for m in own}}
+            own = {name: applicable(plan | {"method": name}) for name in plan["methods"]}
+            plan = plan | {"reading": plan, "methods": own}
+            # It could not read the weights of every kind of model.
+            if saved["identity"]["parts"]["weights"] == hashlib.sha256().hexdigest()[:24]:
+                del saved["identity"]["parts"]["weights"]
         methods = {name: _complete(given, OF_SETTINGS) for name, given in plan["methods"].items()}
         saved["plan"] = Plan(plan["coi"], _complete(plan["reading"], OF_READING), methods)
         saved["identity"] = Identity(**saved["identity"])

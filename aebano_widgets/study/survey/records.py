@@ -1,6 +1,7 @@
 """One clip's explanations, reduced to the rows that a survey keeps."""
 
 import hashlib
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,7 @@ import pyarrow as pa
 from ...arrays import Floats, Mask
 from ...engine.engine import Engine
 from ...engine.explanation import Explanation
-from ...engine.features import feature_masks
-from ...engine.methods import find_method
-from ...engine.prober import Prober
+from ...engine.results import SoundResult
 from ...engine.table import COLUMNS
 from ...errors import AebanoError, AudioError
 from ...models.classifier import Classifier
@@ -28,16 +27,21 @@ FEATURE = pa.struct(
     [(name, _TYPES.get(name, pa.float64())) for name in COLUMNS]
     + [(name, pa.float32()) for name in ("weight", "influence", "near_silent")]
 )
+SOUND = pa.struct(
+    [(f.name, pa.string() if f.type is str else pa.float64()) for f in fields(SoundResult)]
+    + [("feature", pa.int64()), ("supporting", pa.bool_())]
+)
 SCHEMA = pa.schema(
     [(name, pa.string()) for name in ("clip", "path", "sha256", "label", "error")]
     + [(name, pa.string()) for name in ("method", "class", "predicted")]
     + [(name, pa.float64()) for name in ("p_class", "p_predicted", "mean_npirp")]
     + [(name, pa.float64()) for name in ("support", "silent_support", "silent_area")]
     + [("profile", pa.list_(pa.float32())), ("band_feature", pa.list_(pa.int32()))]
-    + [("features", pa.list_(FEATURE)), ("start", pa.float64()), ("end", pa.float64())]
+    + [("features", pa.list_(FEATURE)), ("sounds", pa.list_(SOUND))]
+    + [(name, pa.float64()) for name in ("start", "end")]
 )
 """A row for each clip and method, or one with `error` for a clip that failed."""
-SINCE_FORMAT_2 = ("start", "end")
+SINCE_FORMAT_2 = ("sounds", "start", "end")
 
 _BELOW_PEAK_DB = 60
 _BELOW_FULL_SCALE_DB = 70
@@ -87,9 +91,7 @@ def examine(item: Item, classifier: Classifier, plan: Plan) -> list[Row]:
         for method in plan.methods:
             explanation = engine.explain(**plan.request(method, coi), progress=False)
             silent = near_silent(explanation) if silent is None else silent
-            profile = band_profile(engine.prober, explanation)
-            verdict = _verdict(explanation, classifier)
-            rows.append(known | verdict | _maps(explanation, silent, profile))
+            rows.append(known | _verdict(explanation, classifier) | _maps(explanation, silent))
         return rows
     except Exception as error:
         return failure(item, error)
@@ -106,9 +108,16 @@ def about(item: Item) -> Row:
     return names | {"start": item.start, "end": item.end}
 
 
+def answer(classifier: Classifier, probabilities: Floats) -> int:
+    """The top class that is not background or, for a detector, whether it fires."""
+    return (
+        int(probabilities.argmax()) if classifier.detector else classifier.top_class(probabilities)
+    )
+
+
 def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
     p, labels = explanation.clip_probabilities, explanation.labels
-    top = classifier.top_class(p)
+    top, found = answer(classifier, p), explanation.findings
     return {
         "method": explanation.method,
         "class": explanation.label,
@@ -116,29 +125,12 @@ def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
         "p_class": float(p[explanation.coi]),
         "p_predicted": float(p[top]),
         "mean_npirp": explanation.mean_npirp,
+        "sounds": found
+        and [
+            vars(sound) | {"feature": feature, "supporting": feature in found.supporting}
+            for feature, sound in enumerate(found.sounds, 1)
+        ],
     }
-
-
-def band_profile(prober: Prober, explanation: Explanation) -> Floats:
-    """(bands,): a map's mean over the time that is not silent. It costs no model call.
-
-    A map method has its own map. For the others, a cell has the drop in log-odds of its feature,
-    averaged over every k: the chosen k alone is often 2, which would blur a tone over half the
-    bands, and nPIR would flatten the peak.
-    """
-    settings, method = explanation.settings, find_method(explanation.method)
-    total, frames = np.zeros(explanation.frontend.bands), 0
-    for patch, result in explanation.done:
-        if result.silent:
-            continue
-        frames += patch.shape[0]
-        if result.relevance is not None:
-            total += result.relevance.sum(0)
-            continue
-        maps = method.propose(prober, patch, settings).maps.values()
-        masks = feature_masks(maps)
-        total += prober.drops(patch, masks, settings) @ masks.sum(1, dtype=np.int32) / len(maps)
-    return total / max(frames, 1)
 
 
 def near_silent(explanation: Explanation) -> Mask:
@@ -150,21 +142,26 @@ def near_silent(explanation: Explanation) -> Mask:
     return levels <= np.maximum(far_below, hiss[:, None]).astype(np.float32)
 
 
-def _maps(explanation: Explanation, silent: Mask, profile: Floats) -> Row:
+def _maps(explanation: Explanation, silent: Mask) -> Row:
     """The features, and what only their cells can tell."""
     mapped = any(result.relevance is not None for result in explanation.results)
     shown = explanation.relevance if mapped else explanation.per_cell(lambda r: r.log_odds_drop)
     bands = len(shown)
-    by_band, extras = [], []
+    by_band, extras, profile, heard = [], [], np.zeros(bands), 0
     for patch, result in explanation.done:
         columns, count = explanation.columns(patch), len(result.npir)
-        ids = result.feature_map.T.astype(np.intp) - 1
+        ids, listed = result.feature_map.T.astype(np.intp) - 1, np.array(result.features) - 1
         cells = (ids * bands + np.arange(bands)[:, None]).ravel()
-        sums = np.bincount(cells, shown[:, columns].ravel(), count * bands)
-        present = np.bincount(cells, minlength=count * bands) > 0
-        by_band.append(np.where(present, sums, np.nan).reshape(count, bands))
-        share = np.bincount(ids.ravel(), silent[:, columns].ravel()) / np.bincount(ids.ravel())
-        extras.append([np.full(count, patch.weight), result.influence, share])
+        sums, sizes, hushed = (
+            np.bincount(cells, weights, count * bands).reshape(count, bands)[listed]
+            for weights in (shown[:, columns].ravel(), None, silent[:, columns].ravel())
+        )
+        by_band.append(np.where(sizes > 0, sums, np.nan))
+        share = hushed.sum(1) / np.maximum(sizes.sum(1), 1)
+        extras.append([np.full(len(listed), patch.weight), result.influence[listed], share])
+        if not result.silent and result.profile is not None:
+            profile, heard = profile + result.profile, heard + patch.shape[0]
+    profile /= max(heard, 1)
     table = explanation.to_frame()
     columns_of = [table[name].to_numpy() for name in COLUMNS] + [*np.hstack(extras)]
     names = [field.name for field in FEATURE]

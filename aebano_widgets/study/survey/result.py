@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +17,16 @@ from ...audio.recording import Audio
 from ...engine.engine import explain, or_bundled
 from ...engine.explanation import Explanation
 from ...engine.methods import find_method
-from ...engine.perturbations import Flatten
+from ...engine.methods.sounds import Sounds
+from ...engine.perturbations import Flatten, Remove
 from ...engine.table import COLUMNS
-from ...errors import DataError, ModelError, SettingError, one_of, unknown
+from ...errors import DataError, ModelError, SettingError, one_of, unknown, whole
 from ...models.classifier import Classifier
+from . import shortcuts
 from .findings import Findings
-from .records import item_of
+from .records import Row, item_of
 from .store import Store
+from .workers import Workers, serially
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +41,7 @@ class Survey:
     def __init__(self, store: Store, classifier: Classifier | None = None) -> None:
         self._store, self._classifier = store, classifier
         self._stamp: object = None
+        self._shortcuts: list[Row] | None = None
         self.manifest = store.manifest()
         table = store.read()
         order = pc.index_in(table["method"], pa.array(self.methods))
@@ -102,6 +107,51 @@ class Survey:
         keys = findings.rows[["clip", "method", "class"]].take(findings.row).reset_index(drop=True)
         return keys.assign(**{name: findings.features[name].copy() for name in COLUMNS})
 
+    @property
+    def sounds(self) -> pd.DataFrame:
+        """A row for each sound: clip, class, its id as `feature`, whether it is `supporting`,
+        and the columns of `Explanation.sounds`."""
+        return self._named(self._of_sounds().sounds)
+
+    def evidence(self) -> pd.DataFrame:
+        """By class, the share of the evidence that lies in events, tones, background and silence.
+
+        It is the mean over the `clips` in which some sound carries the class.
+        """
+        return self._of_sounds().evidence()
+
+    def gallery(self, label: str, n: int = 3) -> pd.DataFrame:
+        """Up to `n` typical and `n` odd sounds, of those that are the strongest in a class's clips.
+
+        The columns are those of `sounds`, with `role`, "typical" or "odd", and `oddness`: the
+        median distance to the rest, in octaves and doublings of duration, plus 4 for another kind.
+        """
+        findings = self._of_sounds()
+        return self._named(
+            findings.gallery(one_of("class", label, findings.classes()), whole("n", n, 1))
+        )
+
+    def shortcuts(self) -> pd.DataFrame:
+        """What the model leans on that looks wrong, strongest first.
+
+        Each finding is a cue that sets a class's clips apart: it was taken out of them and put into
+        other classes' clips, and answers changed. The columns are `label`; `kind` ("tone",
+        "silence", "background" or "bandwidth"); `strength`, from 0.25 to 1, the mean of the two
+        shares of answers that changed; `sentence`; and `clips`, the class's clips that have it.
+        """
+        return shortcuts.table(self.confirm())
+
+    def confirm(self, workers: Workers | None = None, progress: bool = False) -> list[Row]:
+        """The shortcuts that the folder holds for these clips, which are found first if need be."""
+        key = shortcuts.key(self.findings.rows)
+        if self._shortcuts is None and (found := self._store.shortcuts(key)) is not None:
+            self._shortcuts = found
+        if self._shortcuts is None:
+            run = workers.map if workers else partial(serially, self.classifier)
+            self._shortcuts = shortcuts.find(self.findings, self.manifest.plan, run, progress)
+            self._store.keep_shortcuts(key, self._shortcuts)
+        return self._shortcuts
+
     def summary(self) -> pd.DataFrame:
         """By method: the share of features with nPIR >= 0.5 (`strong_share`), and mean scores."""
         rows = [self.findings.summary(method) for method in self.methods]
@@ -110,8 +160,8 @@ class Survey:
     def bands(self, method: str | int | None = None) -> pd.DataFrame:
         """Influence by class and frequency band. Columns are the middles of the bands, in Hz.
 
-        It is the drop in log-odds of each cell's feature, averaged over every k, then over time
-        and clips. For a map method such as Grad-CAM it is the mean of the method's own map.
+        It is the mean over time and clips of the method's own map, under `sounds` and map methods
+        such as Grad-CAM; otherwise of the drop in log-odds of each cell's feature, over every k.
         """
         edges = np.array(self.manifest.edges_hz)
         middles = pd.Index((edges[1:] + edges[:-1]) / 2, name="hz")
@@ -121,10 +171,11 @@ class Survey:
         """By class: the `share` of supporting influence that falls on near-silent cells, and the
         share of all cells that are near-silent (`area`), which is what chance would give."""
         name = self._method(method)
-        if (perturbation := self.manifest.plan.methods[name]["perturbation"]) != Flatten.name:
+        perturbation = self.manifest.plan.methods[name]["perturbation"]
+        if perturbation not in (Flatten.name, Remove.name):
             raise SettingError(
                 f"{perturbation.capitalize()} leaves silence as it is, so this survey cannot show "
-                'a reliance on it. Run one with perturbation="flatten".'
+                'a reliance on it. Run one with the default options, or perturbation="flatten".'
             )
         return self.findings.silence(name)
 
@@ -162,8 +213,8 @@ class Survey:
         """A Matplotlib figure.
 
         Args:
-            kind: "distributions" of nPIR by method; "scatter" of nPIR against nPIRP, "bands" or
-                "silence", by class; or "confusions".
+            kind: "distributions" of nPIR by method; "evidence", "scatter" of nPIR against nPIRP,
+                "bands" or "silence", by class; or "confusions".
             method: For "distributions" the default is all of them.
             classes: By default all, or the 50 with the most clips.
         """
@@ -195,6 +246,19 @@ class Survey:
             f"<Survey of {self.manifest.classifier!r} on {self.manifest.data!r}: {len(self)} clips"
             f"{failed}; {', '.join(self.methods)}; {', '.join(self.perturbations)}>"
         )
+
+    def _of_sounds(self) -> Findings:
+        if Sounds.name not in self.methods:
+            raise SettingError(
+                'Only the method "sounds" tells kinds of sound apart. Survey with it, which is the '
+                "default, into another `out`."
+            )
+        return self.findings
+
+    def _named(self, sounds: pd.DataFrame) -> pd.DataFrame:
+        keys = self.findings.rows[["clip", "class"]].take(sounds.index).reset_index(drop=True)
+        columns = ["feature", *sounds.columns.drop(["feature", "log_odds_drop"])]
+        return keys.join(sounds[columns].reset_index(drop=True))
 
     def _method(self, method: str | int | None) -> str:
         name = self.methods[0] if method is None else find_method(method).name

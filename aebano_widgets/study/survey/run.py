@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 from tqdm.auto import tqdm
 
 from ...engine.engine import or_bundled
+from ...engine.methods.sounds import Sounds
 from ...engine.options import takes
-from ...errors import SettingError, StorageError
+from ...errors import AudioError, ModelError, SettingError, StorageError
 from ...models.classifier import Classifier
 from .. import datasets
 from ..datasets.dataset import Dataset, Item, listed
@@ -94,13 +95,19 @@ def survey(
                     bar.set_postfix(failed=len(failed), refresh=False)
                 bar.update()
         store.merge()
+        result = Survey(store, classifier)
+        if Sounds.name in result.methods:
+            # Now, so that a reopened survey has them without the model or the audio.
+            # What fails here is tried again, and raised, by `shortcuts`.
+            with suppress(AudioError, ModelError):
+                result.confirm(workers, progress)
     if failed:
         warnings.warn(
             f"{len(failed)} of {len(data)} clips failed; the survey's `errors` lists them."
             + listed(failed),
             stacklevel=2,
         )
-    return Survey(store, classifier)
+    return result
 
 
 def _manifest(

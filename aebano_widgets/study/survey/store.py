@@ -33,6 +33,7 @@ class Store:
         self._classifier = self.folder / "classifier"
         self._manifest = self.folder / "survey.json"
         self._results = self.folder / "results.parquet"
+        self._shortcuts = self.folder / "shortcuts.json"
         self._pending = self.folder / "pending"
 
     def __str__(self) -> str:
@@ -56,7 +57,7 @@ class Store:
         """Write the manifest, in today's format, unless the folder holds something else."""
         if self.begun and self.manifest() != manifest:
             raise StorageError(f"Another survey has just begun in {self}. Choose another `out`.")
-        for path in (self._classifier, self._results, self._pending):
+        for path in (self._classifier, self._results, self._pending, self._shortcuts):
             if path.exists() and not self.begun:
                 raise StorageError(
                     f"{self} holds {path.name!r} and is not a survey. Choose another `out`."
@@ -101,6 +102,17 @@ class Store:
                 f"{difference}. Delete that folder's `classifier`, and pass the right one."
             )
         return classifier
+
+    def shortcuts(self, key: str) -> list[Row] | None:
+        """Those that were kept under that key, if any."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return list(json.loads(self._shortcuts.read_text(encoding="utf-8"))[key])
+        return None
+
+    def keep_shortcuts(self, key: str, found: list[Row]) -> None:
+        # They can be found again, so a folder that is read-only is no fault.
+        with suppress(StorageError), atomic(self._shortcuts) as path:
+            path.write_text(json.dumps({key: found}), encoding="utf-8")
 
     def add(self, rows: Sequence[Row]) -> None:
         """Keep one clip's rows, in place of any that it had."""

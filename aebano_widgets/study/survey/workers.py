@@ -33,6 +33,16 @@ class ExecutorError(AebanoError):
     """The executor stopped working."""
 
 
+def serially(
+    classifier: Classifier,
+    work: Callable[[Task, Classifier], Result],
+    tasks: Iterable[Task],
+    _lost: object,
+) -> Generator[Result, None, None]:
+    """`Workers.map` in this process."""
+    return (work(task, classifier) for task in tasks)
+
+
 class Workers:
     """Runs `work(task, classifier)` on an executor or, if that is None, in this process.
 
@@ -63,7 +73,7 @@ class Workers:
         `lost` gives the result of a task that kills its workers.
         """
         if (executor := self._executor) is None:
-            yield from (work(task, self._classifier) for task in tasks)
+            yield from serially(self._classifier, work, tasks, lost)
             return
         waiting, returned = deque(tasks), deque[Task]()
         flying: dict[Future[Any], Task] = {}
