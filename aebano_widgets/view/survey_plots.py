@@ -17,9 +17,11 @@ from .colours import OPPOSES, SUPPORTS, tint
 from .figure import Plot
 from .labels import hz_ticks, shorten
 
-KINDS = ("distributions", "scatter", "bands", "silence", "confusions")
+KINDS = ("distributions", "evidence", "scatter", "bands", "silence", "confusions")
 BIN_MIDDLES = (BINS[1:] + BINS[:-1]) / 2
 MAX_CLASSES = 50
+KIND_COLOURS = ["#7fb2e5", "#f2b84b", "#a9cfb4", "#c9c3d6"]
+"""For events, tones, background and silence. Black text can be read on each."""
 NPIR_AXIS = "nPIR: how much a feature supports the class"
 NPIRP_AXIS = "nPIRP: that class alone"
 SCORES = {
@@ -61,13 +63,15 @@ def plot(
         ]
         return distributions(rows, about)
     shown = named or common_classes(survey)
-    about += f", {find_method(method).title}"
+    about += "" if kind == "evidence" else f", {find_method(method).title}"
     if len(shown) < len(known) and not named:
         about += f"; the {len(shown)} commonest of {len(known)} classes"
+    if kind == "evidence":
+        return evidence(survey.evidence().reindex(shown).drop(columns="clips"), about)
     if kind == "scatter":
         return scatter({coi: findings.points(method, coi) for coi in shown}, about)
     if kind == "bands":
-        mapped = find_method(method).depends_on_coi
+        mapped = find_method(method).depends_on_coi or find_method(method).whole_range
         unit = "Mean relevance" if mapped else "Mean drop in log-odds"
         return bands(survey.bands(method).loc[shown], unit, about)
     return silence(survey.silence(method).loc[shown], about)
@@ -151,6 +155,19 @@ def distributions(rows: Sequence[tuple[str, Mapping[str, Floats], float]], about
     for top, bottom, title in zip(grid[0], grid[-1], SCORES.values(), strict=True):
         top.set_title(title, loc="left", size=10)
         bottom.set(xlabel="nPIR", xticks=_TICKS[0], xlim=(-1.03, 1.03))
+    return figure
+
+
+def evidence(shares: pd.DataFrame, about: str) -> Plot:
+    """By class, the share of each kind of sound."""
+    figure = _figure(7.5, 1.1 + 0.28 * len(shares), "Where the evidence lies", about)
+    axes, rows, ends = _quiet(figure.add_subplot()), -np.arange(len(shares)), shares.cumsum(axis=1)
+    for kind, colour in zip(shares, KIND_COLOURS, strict=True):
+        axes.barh(rows, shares[kind], 0.72, ends[kind] - shares[kind], color=colour, label=kind)
+    axes.set_yticks(rows, [shorten(name) for name in shares.index])
+    axes.set(xlim=(0, 1), ylim=(0.4 - len(rows), 0.6))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize=9)
     return figure
 
 

@@ -1,5 +1,6 @@
 """The survey view: charts over every clip, above an Explorer on the one that was picked."""
 
+from contextlib import suppress
 from html import escape
 from typing import Any, cast
 
@@ -11,34 +12,25 @@ from ..errors import AebanoError, one_of
 from ..study.survey import Survey
 from ..study.survey.findings import Case
 from ..view.figure import Plot
-from ..view.survey_plots import common_classes
-from .display import mimebundle
+from ..view.survey_plots import KINDS
+from .display import Pictured
 from .explorer import Explorer
-from .survey_charts import CHARTS, Subject
-from .survey_style import STYLE
-from .tree import close_all
+from .survey_charts import CHARTS, Chart
+from .survey_style import STYLE, box, faint
+from .tree import close_all, free_when_unused
 
 # A feature further in than this is brought into view.
 _FAR_S = 8.0
-_BY_CLASS = ("bands", "silence", "confusions")
 
 
-def _faint(text: str) -> str:
-    return f'<span class="aw-survey-faint">{escape(text)}</span>'
-
-
-def _box(kind: Any, children: list[Any], name: str) -> Any:
-    return kind(children).add_class(f"aw-survey-{name}")
-
-
-class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
+class SurveyView(Pictured, ipywidgets.VBox):  # type: ignore[misc]
     """What `Survey.view` returns.
 
     Attributes:
-        kind: The chart, as for `Survey.plot`.
+        kind: The chart: "shortcuts", "gallery", or one of those of `Survey.plot`.
         method: One of the survey's methods.
         coi: A class, or None for all.
-        cases: The features behind the last click, the most telling first.
+        cases: The features behind what is picked, the most telling first.
         explorer: The Explorer on the one that is open, or None.
     """
 
@@ -57,19 +49,25 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
             "coi": self._menu("Class", [("All", -1), *((c, n) for n, c in enumerate(classes))]),
         }
         self._classes = classes
-        self._chart = _box(ipywidgets.HBox, [], "chart")
-        self._caption, self._picked, self._status = (ipywidgets.HTML() for _ in range(3))
-        self._case = self._menu("Clip", [])
-        self._case.layout.max_width = "100%"
-        self._picks = _box(ipywidgets.HBox, [self._picked, self._case, self._status], "row")
-        self._picks.layout.display = "none"
-        controls = _box(ipywidgets.HBox, [*self._controls.values()], "row")
-        parts = [self._heading(), controls, self._chart, self._caption, self._picks]
-        self._card = _box(ipywidgets.VBox, parts, "card")
-        super().__init__([self._card], method=survey.methods[0])
+        self._chart: Chart | None = None
+        self._figures = box(ipywidgets.HBox, [], "chart")
+        self._caption, self._status = ipywidgets.HTML(), ipywidgets.HTML()
+        # Whatever can be clicked is in this menu too, which is the keyboard's way in.
+        self._spot, self._case = self._menu("Open", []), self._menu("Clip", [])
+        self._spot.layout.max_width = self._case.layout.max_width = "44%"
+        self._case.layout.display = "none"
+        picks = box(ipywidgets.HBox, [self._spot, self._case, self._status], "row")
+        controls = box(ipywidgets.HBox, [*self._controls.values()], "row")
+        parts = [self._heading(), controls, self._figures, self._caption, picks]
+        self._card = box(ipywidgets.VBox, parts, "card")
+        method, kind = survey.methods[0], "distributions"
+        if find_method(method).whole_range:
+            kind = "shortcuts" if survey.confirmed else "evidence"
+        super().__init__([self._card], method=method, kind=kind)
         self.add_class("aw-survey")
         for control in self._controls.values():
             control.observe(self._controlled, "value")
+        self._spot.observe(self._picked, "value")
         self._case.observe(self._open, "value")
         self.observe(self._draw, [*self._controls])
         self._draw()
@@ -84,8 +82,12 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"SurveyView({self.survey!r})"
 
-    def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return mimebundle(self, lambda: cast(Plot, self.survey.plot(method=self.method)).png(70))
+    def _picture(self, wait_s: float = 0) -> bytes | None:
+        stand_in = "evidence" if find_method(self.method).whole_range else "distributions"
+        kind = self.kind if self.kind in KINDS else stand_in
+        with suppress(AebanoError):
+            return cast(Plot, self.survey.plot(kind, method=self.method, classes=self.coi)).png(70)
+        return None
 
     @traitlets.validate("kind", "method", "coi")
     def _check(self, proposal: Any) -> Any:
@@ -100,7 +102,7 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
         facts = [f"{len(survey):,} clips", manifest.classifier, asked, *survey.perturbations]
         facts += [f"{len(survey.errors):,} failed"] if len(survey.errors) else []
         name = f"<b>{escape(manifest.data)}</b>&ensp;"
-        return ipywidgets.HTML(STYLE + name + _faint(" · ".join(facts)))
+        return ipywidgets.HTML(STYLE + name + faint(" · ".join(facts)))
 
     @staticmethod
     def _menu(name: str, options: list[tuple[str, Any]]) -> Any:
@@ -114,41 +116,50 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
     def _draw(self, _change: Any = None) -> None:
         self._controls["kind"].value, self._controls["method"].value = self.kind, self.method
         self._controls["coi"].value = -1 if self.coi is None else self._classes.index(self.coi)
+        self._pick(None)
+        chart = self._chart = Chart(self.survey, self.method, self.coi, self._pick)
         try:
-            chart = CHARTS[self.kind][1](Subject(self.survey, self.method, self.coi, self._pick))
-            figures, caption = chart.figures, chart.caption
-            shown = len(common_classes(self.survey))
-            if self.coi is None and shown < len(self._classes) and self.kind in _BY_CLASS:
-                caption += f" These are the {shown} commonest classes; the menu has all."
+            CHARTS[self.kind][1](chart)
         except AebanoError as error:
-            figures, caption = [], str(error)
-        earlier, self._chart.children = self._chart.children, figures
-        self._caption.value = _faint(caption)
+            chart.caption = str(error)
+        earlier, self._figures.children = self._figures.children, chart.figures
+        self._caption.value = faint(chart.caption)
+        self._spot.options = [("…", -1), *((spot.title, n) for n, spot in enumerate(chart.spots))]
+        self._spot.value = -1
+        self._spot.layout.display = None if chart.spots else "none"
         close_all(*earlier)
+        free_when_unused(self)
+        self._repicture()
 
-    def _pick(self, title: str, cases: list[Case]) -> None:
-        self._picked.value = f"<b>{escape(title)}</b>"
-        self._picks.layout.display = None
-        self._case.layout.display = None if cases else "none"
-        self._case.options, self.cases = [], cases
-        self._case.options = [
-            (f"{c.clip}: {c.coi}, patch {c.patch}, feature {c.feature}, nPIR {c.npir:+.2f}", nth)
-            for nth, c in enumerate(cases)
-        ]
-        if cases:
+    def _pick(self, nth: int | None) -> None:
+        """Open a spot of the chart, or close what is open."""
+        if nth is not None and nth == self._spot.value and self.explorer:
+            self.explorer.scroll_into_view()
+        if self._spot.options:
+            self._spot.value = -1 if nth is None else nth
+
+    def _picked(self, change: Any) -> None:
+        spots = self._chart.spots if self._chart else []
+        picked = None if change.new in (None, -1) else spots[change.new]
+        for canvas in {spot.canvas for spot in spots if spot.canvas}:
+            canvas.outline(*((picked.x, picked.y) if picked and picked.canvas is canvas else ()))
+        self._case.options, self.cases = [], picked.cases() if picked else []
+        self._case.layout.display = None if self.cases else "none"
+        self._case.options = [(_title(case), nth) for nth, case in enumerate(self.cases)]
+        if self.cases:
             self._case.index = 0
         else:
-            self._status.value = _faint("There is nothing here to open.")
+            self._status.value = faint("There is nothing here to open." if picked else "")
             self._show(None)
 
     def _open(self, change: Any) -> None:
         if change.new is None:
             return
         case = self.cases[change.new]
-        self._status.value = _faint("Opening…")
+        self._status.value = faint("Opening…")
         try:
             path, options = self.survey.recipe(case.clip, case.method)
-            options["selected"] = [(case.patch, case.feature)]
+            options["selected"] = case.selection
             if case.start_s > _FAR_S:
                 options["view_range"] = case.start_s - 4, case.start_s + 6
             self._show(Explorer(path, self.survey.classifier, **options))
@@ -157,10 +168,19 @@ class SurveyView(ipywidgets.VBox):  # type: ignore[misc]
         except AebanoError as error:
             self._show(None)
             status = str(error)
-        self._status.value = _faint(status)
+        self._status.value = faint(status)
 
     def _show(self, explorer: Explorer | None) -> None:
         earlier, self.explorer = self.explorer, explorer
         self.children = [self._card] if explorer is None else [self._card, explorer]
         if earlier is not None:
             earlier.close()
+        if explorer is not None:
+            explorer.scroll_into_view()
+
+
+def _title(case: Case) -> str:
+    if find_method(case.method).whole_range:
+        return f"{case.clip}: {case.coi}, sound {case.feature}"
+    where = f"patch {case.patch}, feature {case.feature}"
+    return f"{case.clip}: {case.coi}, {where}, nPIR {case.npir:+.2f}"

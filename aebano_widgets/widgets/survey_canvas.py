@@ -82,9 +82,8 @@ class Canvas:
         x0, x1, y0, y1 = np.broadcast_arrays(x0, x1, y0, y1)
         self.shapes(np.stack([x0, x0, x1, x1], 1), np.stack([y0, y1, y1, y0], 1), colours)
 
-    def points(self, x: Any, y: Any, **style: Any) -> Any:
+    def points(self, x: Any, y: Any, **style: Any) -> None:
         self._marks.append(bqplot.Scatter(x=x, y=y, scales=self._scales, apply_clip=False, **style))
-        return self._marks[-1]
 
     def texts(
         self, x: Any, y: Any, texts: Sequence[str], align: str = "middle", **style: Any

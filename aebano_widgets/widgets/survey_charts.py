@@ -1,20 +1,27 @@
-"""The survey view's charts. Each turns a click into the features behind that spot."""
+"""The survey view's charts. Each is a list of spots, which lead to the features behind them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
+from html import escape
 from typing import Any
 
+import ipywidgets
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_rgba
 
+from ..engine.results import KINDS
+from ..errors import AudioError
 from ..study.survey import Survey
 from ..study.survey.findings import BINS, STRONG, Case
+from ..view import survey_gallery
 from ..view.colours import ACCENT, OPPOSES, SUPPORTS, as_hex, tint
 from ..view.confusions import shades
 from ..view.labels import hz_ticks, shorten
 from ..view.survey_plots import (
     BIN_MIDDLES,
+    KIND_COLOURS,
     NPIR_AXIS,
     NPIRP_AXIS,
     SCORES,
@@ -23,119 +30,199 @@ from ..view.survey_plots import (
     opacity,
     peak,
 )
-from .survey_canvas import INK, Canvas, Ticks
+from .survey_canvas import INK, Canvas, Span, Ticks
+from .survey_style import box, faint
 
 _SCORE_TICKS: Ticks = {-1: "-1", -0.5: "-0.5", 0: "0", 0.5: "0.5", 1: "1"}
+_SHARE_TICKS: Ticks = {n / 4: f"{n / 4:.0%}" for n in range(5)}
 _MOST_NUMBERS = 400
+_MOST_CARDS = 10
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What to draw, and whom to tell of a click."""
+class Spot:
+    """Something to pick, with a click or from the menu, and where it is drawn."""
+
+    title: str
+    cases: Callable[[], list[Case]]
+    canvas: Canvas | None = None
+    x: Span = (0, 0)
+    y: Span = (0, 0)
+
+
+@dataclass
+class Chart:
+    """What to draw, and whom to tell which of its spots was clicked. A function below fills it."""
 
     survey: Survey
     method: str
     coi: str | None
-    pick: Callable[[str, list[Case]], None]
+    pick: Callable[[int | None], None]
+    spots: list[Spot] = field(default_factory=list)
+    figures: list[Any] = field(default_factory=list)
+    caption: str = ""
 
-    @property
     def classes(self) -> list[str]:
-        return common_classes(self.survey) if self.coi is None else [self.coi]
+        if self.coi is not None:
+            return [self.coi]
+        common = common_classes(self.survey)
+        if len(common) < len(self.survey.findings.classes()):
+            self.caption = f" These are the {len(common)} commonest classes; the menu has all."
+        return common
 
+    def say(self, caption: str) -> None:
+        self.caption = caption + self.caption
 
-@dataclass(frozen=True)
-class Chart:
-    figures: list[Any]
-    caption: str
+    def canvas(self, x: Span, y: Span, reach: float = 0, **options: Any) -> Canvas:
+        """A click picks the nearest spot that is no further away than `reach` of the height."""
 
+        def clicked(across: float, up: float) -> None:
+            own = [nth for nth, spot in enumerate(self.spots) if spot.canvas is canvas]
+            spans = np.array([(self.spots[n].x, self.spots[n].y) for n in own]).reshape(-1, 2, 2)
+            # A plot is about three times as wide as it is high.
+            scale = np.array([3 / np.ptp(x), 1 / np.ptp(y)])
+            outside = np.abs([across, up] - spans.mean(2)) - np.ptp(spans, axis=2) / 2
+            away = np.hypot(*(outside.clip(0) * scale).T)
+            middle = np.hypot(*(([across, up] - spans.mean(2)) * scale).T)
+            near = away.min(initial=np.inf) <= reach + 1e-9
+            self.pick(own[np.lexsort((middle, away))[0]] if near else None)
 
-def _cell(position: float, count: int) -> int:
-    return min(max(int(position), 0), count - 1)
+        canvas = Canvas(x, y, clicked, **options)
+        return canvas
 
+    def rows(self, names: list[str], x: Span, height: int, **options: Any) -> Canvas:
+        """A row for each name. Row i spans -i - 1 to -i, so that the first is on top."""
+        options = {"left": _room(names), "height": height * len(names)} | options
+        canvas = self.canvas(x, (-len(names), 0), **options)
+        ticks = {-row - 0.5: shorten(name) for row, name in enumerate(names)}
+        canvas.axis("y", ticks, grid_lines="none")
+        return canvas
 
-def _rows(names: list[str]) -> Ticks:
-    """Row i spans -i - 1 to -i, so that the first is on top."""
-    return {-row - 0.5: shorten(name) for row, name in enumerate(names)}
+    def button(self, text: str, spot: Spot) -> Any:
+        button, nth = ipywidgets.Button(description=text, tooltip=spot.title), len(self.spots)
+        button.on_click(lambda _: self.pick(nth))
+        self.spots.append(spot)
+        return button
 
 
 def _room(names: list[str]) -> int:
     return 20 + 7 * max(len(shorten(name)) for name in names)
 
 
-def distributions(s: Subject) -> Chart:
-    findings, canvases = s.survey.findings, list[Canvas]()
-
-    def histogram(score: str, shares: Any) -> Any:
-        top = 1.06 * shares.max() or 1
-
-        def clicked(x: float, _y: float) -> None:
-            at = _cell(int(np.searchsorted(BINS, x)) - 1, len(shares))
-            for other in canvases:
-                other.outline((BINS[at], BINS[at + 1]) if other is canvas else None, (0, top))
-            title = f"{SCORES[score]}, nPIR {BINS[at]:.1f} to {BINS[at + 1]:.1f}"
-            s.pick(f"{title} ({shares[at]:.1%})", findings.in_bin(s.method, s.coi, score, at))
-
-        canvas = Canvas((-1, 1), (0, top), clicked, height=200, left=42, top=40)
-        canvases.append(canvas)
-        step = next(step for step in (0.02, 0.05, 0.1, 0.25) if top / step < 6)
-        canvas.axis("x", _SCORE_TICKS, "nPIR", grid_lines="none")
-        canvas.axis("y", {y: f"{y:.0%}" for y in np.arange(0, top, step).tolist()})
-        colours = as_hex(tint(BIN_MIDDLES))
-        canvas.boxes(BINS[:-1] + 0.006, BINS[1:] - 0.006, 0, shares, colours)
-        return canvas.figure(SCORES[score])
-
-    strong = findings.strong_share(s.method, s.coi)
-    share = "" if np.isnan(strong) else f"{strong:.0%} of the features have nPIR ≥ {STRONG}. "
-    figures = [histogram(*pair) for pair in findings.histograms(s.method, s.coi).items()]
-    return Chart(figures, share + "Click a bar to open its features.")
-
-
-def scatter(s: Subject) -> Chart:
-    points = s.survey.findings.points(s.method, s.coi)
-    x, y, counts = (points[name].to_numpy() for name in ("npir", "npirp", "count"))
-
-    def choose(at: int) -> None:
-        canvas.outline((x[at] - 0.014, x[at] + 0.014), (y[at] - 0.04, y[at] + 0.04))
-        near = f", one of {counts[at]:,} features here" if counts[at] > 1 else ""
-        title = f"nPIR {x[at]:+.2f}, nPIRP {y[at]:+.2f}{near}"
-        s.pick(title, s.survey.findings.cases([points.index[at]]))
-
-    def nearest(across: float, up: float) -> None:
-        # The plot is about three times as wide as it is high.
-        distances = np.hypot(3 * (x - across), y - up)
-        if distances.min(initial=np.inf) < 0.25:
-            choose(int(distances.argmin()))
-
-    canvas = Canvas((-1.03, 1.03), (-1.08, 1.08), nearest, height=300, left=56)
-    canvas.axis("x", _SCORE_TICKS, NPIR_AXIS)
-    canvas.axis("y", _SCORE_TICKS, NPIRP_AXIS)
-    if len(points):
-        style = {"colors": as_hex(tint(x)), "opacities": opacity(counts), "default_size": 36}
-        mark = canvas.points(x, y, **style)
-        mark.on_element_click(lambda _, event: choose(event["data"]["index"]))
-    return Chart(
-        [canvas.figure()],
-        f"{counts.sum():,} features; a darker point stands for more. Those at the top right matter "
-        "to this class and no other. Click a point to open it.",
+def shortcuts(c: Chart) -> None:
+    found, rows = c.survey.shortcuts(), []
+    for row in found[(found["label"] == c.coi) | (c.coi is None)].itertuples():
+        cases = partial(c.survey.findings.in_clips, c.method, row.clips, row.kind)
+        button = c.button("Open clips", Spot(f"{row.label}: {row.kind}", cases))
+        text = ipywidgets.HTML(f"<b>{row.strength:.2f}</b>&ensp;{escape(row.sentence)}")
+        rows.append(box(ipywidgets.HBox, [button, text], "finding"))
+    c.figures = [box(ipywidgets.VBox, rows, "findings")]
+    c.say(
+        "Strongest first. The number is the share of answers that the cue changed, out of 1."
+        if rows
+        else "No shortcut was found: no tone, silence, background or band limit both sets a "
+        "class's clips apart and changes answers. A class needs three clips to be tried."
     )
 
 
-def bands(s: Subject) -> Chart:
-    names, edges = s.classes, s.survey.manifest.edges_hz
-    table = s.survey.bands(s.method).loc[names]
+def evidence(c: Chart) -> None:
+    table = c.survey.evidence()
+    table = table[table.index.isin(c.classes())]
+    if table.empty:
+        return c.say("In none of these clips does a sound carry the class.")
+    names, shares = list(table.index), table[list(KINDS)].to_numpy()
+    canvas, ends = c.rows(names, (0, 1), 26), shares.cumsum(1)
+    canvas.axis("x", _SHARE_TICKS, "Share of the evidence")
+    rows, kinds = np.nonzero(shares)
+    sizes, right = shares[rows, kinds], ends[rows, kinds]
+    canvas.boxes(right - sizes, right, -rows - 0.88, -rows - 0.12, [KIND_COLOURS[k] for k in kinds])
+    texts = [
+        f"{KINDS[kind]} {size:.0%}" if size > 0.13 else f"{size:.0%}" if size > 0.04 else ""
+        for kind, size in zip(kinds, sizes, strict=True)
+    ]
+    canvas.texts(right - sizes / 2, -rows - 0.5, texts, colors=["#111"])
+    for row, kind, size, end in zip(rows, kinds, sizes, right, strict=True):
+        cases = partial(c.survey.findings.in_kind, names[row], KINDS[kind])
+        title = f"{names[row]}: {KINDS[kind]}, {size:.0%}"
+        c.spots.append(Spot(title, cases, canvas, (end - size, end), (-row - 1, -row)))
+    c.figures = [canvas.figure()]
+    c.say(
+        "From the left: events, steady tones, background and silence. Click a part to open the "
+        "clips that lean on it most."
+    )
+
+
+def gallery(c: Chart) -> None:
+    survey, cards = c.survey, []
+    if c.coi is None:
+        labels = sorted(survey.findings.classes()[:_MOST_CARDS])
+        sounds = pd.concat([survey.gallery(label, 1)[:1] for label in labels])
+    else:
+        sounds = survey.gallery(c.coi, _MOST_CARDS // 2)
+    for sound in sounds.rename(columns={"class": "label"}).itertuples():
+        try:
+            html = survey_gallery.card(survey, sound)
+        except AudioError as error:
+            html = faint(str(error))
+        name = sound.label if c.coi is None else sound.role.capitalize()
+        cases = partial(survey.findings.in_clips, "sounds", [sound.clip])
+        button = c.button(name, Spot(f"{name}: {survey_gallery.describe(sound)}", cases))
+        cards.append(box(ipywidgets.VBox, [button, ipywidgets.HTML(html)], "sound"))
+    c.figures = [box(ipywidgets.HBox, cards, "sounds")]
+    what = "Each class's most typical evidence; choose a class for more, and for its odd ones."
+    c.say(
+        f"{what if c.coi is None else 'The strongest sound of some clips.'} A player has what is "
+        "in the box, turned up, and a button opens the sound as it was scored."
+        if cards
+        else "In none of these clips does a sound carry the class."
+    )
+
+
+def distributions(c: Chart) -> None:
+    findings = c.survey.findings
+    for score, shares in findings.histograms(c.method, c.coi).items():
+        top = 1.06 * shares.max() or 1
+        canvas = c.canvas((-1, 1), (0, top), height=200, left=42, top=40)
+        step = next(step for step in (0.02, 0.05, 0.1, 0.25) if top / step < 6)
+        canvas.axis("x", _SCORE_TICKS, "nPIR", grid_lines="none")
+        canvas.axis("y", {y: f"{y:.0%}" for y in np.arange(0, top, step).tolist()})
+        canvas.boxes(BINS[:-1] + 0.006, BINS[1:] - 0.006, 0, shares, as_hex(tint(BIN_MIDDLES)))
+        c.figures.append(canvas.figure(SCORES[score]))
+        for at in np.flatnonzero(shares):
+            title = f"{SCORES[score]}, nPIR {BINS[at]:.1f} to {BINS[at + 1]:.1f} ({shares[at]:.1%})"
+            cases = partial(findings.in_bin, c.method, c.coi, score, int(at))
+            c.spots.append(Spot(title, cases, canvas, (BINS[at], BINS[at + 1]), (0, top)))
+    strong = findings.strong_share(c.method, c.coi)
+    share = "" if np.isnan(strong) else f"{strong:.0%} of the features have nPIR ≥ {STRONG}. "
+    c.say(share + "Click a bar to open its features.")
+
+
+def scatter(c: Chart) -> None:
+    points = c.survey.findings.points(c.method, c.coi)[::-1]
+    x, y, counts = (points[name].to_numpy() for name in ("npir", "npirp", "count"))
+    canvas = c.canvas((-1.03, 1.03), (-1.08, 1.08), 0.1, height=300, left=56)
+    canvas.axis("x", _SCORE_TICKS, NPIR_AXIS)
+    canvas.axis("y", _SCORE_TICKS, NPIRP_AXIS)
+    if len(points):
+        canvas.points(x, y, colors=as_hex(tint(x)), opacities=opacity(counts), default_size=36)
+    for feature, across, up, count in points.itertuples():
+        near = f", one of {count:,} features here" if count > 1 else ""
+        frame = (across - 0.014, across + 0.014), (up - 0.04, up + 0.04)
+        cases = partial(c.survey.findings.cases, [feature])
+        c.spots.append(Spot(f"nPIR {across:+.2f}, nPIRP {up:+.2f}{near}", cases, canvas, *frame))
+    c.figures = [canvas.figure()]
+    c.say(
+        f"{counts.sum():,} features; a more solid point stands for more. Those at the top right "
+        "matter to this class and no other. Click a point to open it."
+    )
+
+
+def bands(c: Chart) -> None:
+    names, edges = c.classes(), c.survey.manifest.edges_hz
+    table = c.survey.bands(c.method).loc[names]
     profiles, count = table.to_numpy(), table.shape[1]
-
-    def clicked(x: float, y: float) -> None:
-        row, band = _cell(-y, len(names)), _cell(x, count)
-        canvas.outline((band, band + 1), (-row - 1, -row))
-        title = f"{names[row]}, {edges[band]:,.0f} to {edges[band + 1]:,.0f} Hz"
-        cases = s.survey.findings.in_band(s.method, names[row], band)
-        s.pick(f"{title} ({profiles[row, band]:+.3g})", cases)
-
-    height = len(names) * max(24, min(340 // len(names), 200))
-    canvas = Canvas((0, count), (-len(names), 0), clicked, height=height, left=_room(names))
+    canvas = c.rows(names, (0, count), max(24, min(340 // len(names), 200)))
     canvas.axis("x", {at + 0.5: text for at, text in hz_ticks(table.columns, 16).items()}, "Hz")
-    canvas.axis("y", _rows(names), grid_lines="none")
     low = np.minimum(profiles.min(1, keepdims=True), 0)
     span = np.maximum(profiles.max(1, keepdims=True), 0) - low
     scale = 0.8 / np.where(span > 0, span, 1)
@@ -147,75 +234,60 @@ def bands(s: Subject) -> Chart:
     if peaks := {row: top for row, top in enumerate(map(peak, profiles)) if top is not None}:
         at = [top + 0.5 for top in peaks.values()], [-row - 0.14 for row in peaks]
         canvas.points(*at, marker="triangle-down", colors=[INK], default_size=18)
-    return Chart(
-        [canvas.figure()],
+    for (row, band), value in np.ndenumerate(profiles):
+        title = f"{names[row]}, {edges[band]:,.0f} to {edges[band + 1]:,.0f} Hz ({value:+.3g})"
+        cases = partial(c.survey.findings.in_band, c.method, names[row], band)
+        c.spots.append(Spot(title, cases, canvas, (band, band + 1), (-row - 1, -row)))
+    c.figures = [canvas.figure()]
+    c.say(
         "Green bands support a class and orange ones oppose it. Each class has its own scale"
         f"{', and a triangle marks its peak' if peaks else ''}. "
-        "Click a band to open the clips that use it most.",
+        "Click a band to open the clips that use it most."
     )
 
 
-def silence(s: Subject) -> Chart:
-    table = s.survey.silence(s.method).loc[s.classes].sort_values("share", ascending=False)
+def silence(c: Chart) -> None:
+    table = c.survey.silence(c.method).loc[c.classes()].sort_values("share", ascending=False)
     names, rows = list(table.index), -np.arange(len(table)) - 0.5
-    share, area = table["share"].to_numpy(), table["area"].to_numpy()
-
-    def clicked(_x: float, y: float) -> None:
-        row = _cell(-y, len(names))
-        canvas.outline((0, 1), (-row - 1, -row))
-        title = f"{names[row]}, {share[row]:.0%} of its support on {area[row]:.0%} of the cells"
-        s.pick(title, s.survey.findings.in_silence(s.method, names[row]))
-
-    canvas = Canvas((0, 1), (-len(names), 0), clicked, height=26 * len(names), left=_room(names))
-    canvas.axis("x", {n / 4: f"{n / 4:.0%}" for n in range(5)}, "Near-silent cells")
-    canvas.axis("y", _rows(names), grid_lines="none")
-    canvas.boxes(0, share, rows - 0.32, rows + 0.32, [SUPPORTS] * len(names))
-    canvas.points(area, rows, marker="diamond", colors=[INK], default_size=40)
-    return Chart(
-        [canvas.figure()],
+    canvas = c.rows(names, (0, 1), 26)
+    canvas.axis("x", _SHARE_TICKS, "Near-silent cells")
+    canvas.boxes(0, table["share"], rows - 0.32, rows + 0.32, [SUPPORTS] * len(names))
+    canvas.points(table["area"].to_numpy(), rows, marker="diamond", colors=[INK], default_size=40)
+    for row, (name, share, area, _) in enumerate(table.itertuples()):
+        title = f"{name}, {share:.0%} of its support on {area:.0%} of the cells"
+        cases = partial(c.survey.findings.in_silence, c.method, name)
+        c.spots.append(Spot(title, cases, canvas, (0, 1), (-row - 1, -row)))
+    c.figures = [canvas.figure()]
+    c.say(
         "A bar is the share of a class's support that falls on near-silent cells, and a diamond "
-        "their share of all cells. Click a class to open the clips that lean on silence most.",
+        "their share of all cells. Click a class to open the clips that lean on silence most."
     )
 
 
-def confusions(s: Subject) -> Chart:
-    every = s.survey.confusions()
-    table = confusions_of(s.survey, [] if s.coi is None else [s.coi])
+def confusions(c: Chart) -> None:
+    every, table = c.survey.confusions(), confusions_of(c.survey, [] if c.coi is None else [c.coi])
     labels, predicted, counts = list(table.index), list(table.columns), table.to_numpy()
-
-    def clicked(x: float, y: float) -> None:
-        row, column = _cell(-y, len(labels)), _cell(x, len(predicted))
-        canvas.outline((column, column + 1), (-row - 1, -row))
-        pair = labels[row], predicted[column]
-        total = every.loc[pair[0]].sum()
-        title = f"{pair[0]} heard as {pair[1]} ({counts[row, column]:,} of {total:,})"
-        s.pick(title, s.survey.findings.in_confusion(s.method, *pair))
-
     picture = np.tile(to_rgba(ACCENT), (*counts.shape, 1))
     picture[..., 3] = 0.05 + 0.6 * shades(counts)
-    left, cell = _room(labels) + 20, max(16, min(300 // len(labels), 40))
-    canvas = Canvas(
-        (0, len(predicted)),
-        (-len(labels), 0),
-        clicked,
-        height=cell * len(labels),
-        left=left,
-        bottom=30 + round(0.62 * _room(predicted)),
-        picture=picture,
-    )
+    height, bottom = max(16, min(300 // len(labels), 40)), 30 + round(0.62 * _room(predicted))
+    canvas = c.rows(labels, (0, len(predicted)), height, bottom=bottom, picture=picture)
     slanted = {"tick_rotate": -40, "tick_style": {"text-anchor": "end"}, "grid_lines": "none"}
-    canvas.axis("x", {-at: name for at, name in _rows(predicted).items()}, "Predicted", **slanted)
-    canvas.axis("y", _rows(labels), "Label", grid_lines="none")
+    ticks = {column + 0.5: shorten(name) for column, name in enumerate(predicted)}
+    canvas.axis("x", ticks, "Predicted", **slanted)
     rows, columns = np.nonzero(counts)
+    totals = every.sum(axis=1)
+    for row, column in zip(rows, columns, strict=True):
+        label, heard = labels[row], predicted[column]
+        title = f"{label} heard as {heard} ({counts[row, column]:,} of {totals[label]:,})"
+        cases = partial(c.survey.findings.in_confusion, c.method, label, heard)
+        c.spots.append(Spot(title, cases, canvas, (column, column + 1), (-row - 1, -row)))
     # Text is slow to draw. Past a limit the rarest confusions have only their shade.
     most = np.argsort(-counts[rows, columns], kind="stable")[:_MOST_NUMBERS]
     rows, columns = rows[most], columns[most]
     size = 11 if len(predicted) <= 25 else 9
     canvas.texts(columns + 0.5, -rows - 0.5, [*map(str, counts[rows, columns])], default_size=size)
-    return Chart(
-        [canvas.figure(max_width=f"{left + 20 + max(64 * len(predicted), 120)}px")],
-        _accuracy(every) + " Click a cell to open its clips.",
-    )
+    c.figures = [canvas.figure(max_width=f"{_room(labels) + 20 + max(64 * len(predicted), 120)}px")]
+    c.say(f"A row is a label. {_accuracy(every)} Click a cell to open its clips.")
 
 
 def _accuracy(counts: pd.DataFrame) -> str:
@@ -228,10 +300,13 @@ def _accuracy(counts: pd.DataFrame) -> str:
     return text + (f" Another {rest:,} have a label that the model lacks." if rest else "")
 
 
-CHARTS: dict[str, tuple[str, Callable[[Subject], Chart]]] = {
-    "distributions": ("Scores", distributions),
-    "scatter": ("Precision", scatter),
+CHARTS: dict[str, tuple[str, Callable[[Chart], None]]] = {
+    "shortcuts": ("Shortcuts", shortcuts),
+    "evidence": ("Evidence", evidence),
+    "gallery": ("Gallery", gallery),
     "bands": ("Bands", bands),
     "silence": ("Silence", silence),
     "confusions": ("Confusions", confusions),
+    "distributions": ("Scores", distributions),
+    "scatter": ("Precision", scatter),
 }

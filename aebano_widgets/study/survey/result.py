@@ -22,6 +22,7 @@ from ...engine.perturbations import Flatten, Remove
 from ...engine.table import COLUMNS
 from ...errors import DataError, ModelError, SettingError, one_of, unknown, whole
 from ...models.classifier import Classifier
+from ..datasets import Item
 from . import shortcuts
 from .findings import Findings
 from .records import Row, item_of
@@ -141,16 +142,21 @@ class Survey:
         """
         return shortcuts.table(self.confirm())
 
-    def confirm(self, workers: Workers | None = None, progress: bool = False) -> list[Row]:
-        """The shortcuts that the folder holds for these clips, which are found first if need be."""
-        key = shortcuts.key(self.findings.rows)
-        if self._shortcuts is None and (found := self._store.shortcuts(key)) is not None:
-            self._shortcuts = found
+    @property
+    def confirmed(self) -> list[Row] | None:
+        """The shortcuts, if they have been looked for in these clips already."""
         if self._shortcuts is None:
-            run = workers.map if workers else partial(serially, self.classifier)
-            self._shortcuts = shortcuts.find(self.findings, self.manifest.plan, run, progress)
-            self._store.keep_shortcuts(key, self._shortcuts)
+            self._shortcuts = self._store.shortcuts(shortcuts.key(self.findings.rows))
         return self._shortcuts
+
+    def confirm(self, workers: Workers | None = None, progress: bool = False) -> list[Row]:
+        """The shortcuts, which are looked for and kept in the folder if need be."""
+        if (found := self.confirmed) is None:
+            run = workers.map if workers else partial(serially, self.classifier)
+            found = shortcuts.find(self.findings, self.manifest.plan, run, progress)
+            self._store.keep_shortcuts(shortcuts.key(self.findings.rows), found)
+            self._shortcuts = found
+        return found
 
     def summary(self) -> pd.DataFrame:
         """By method: the share of features with nPIR >= 0.5 (`strong_share`), and mean scores."""
@@ -195,13 +201,12 @@ class Survey:
 
     def recipe(self, clip: str, method: str | int | None = None) -> tuple[Audio, dict[str, Any]]:
         """The audio and the options with which `aw.explain` or `aw.Explorer` gives those rows."""
-        rows, plan = self.findings.rows, self.manifest.plan
-        found = rows[rows["clip"] == clip]
-        if found.empty:
-            raise unknown("clip", clip, rows["clip"].unique())
-        row = found.iloc[0]
-        request = plan.request(self._method(method), row["class"])
-        return item_of(row).audio, request | plan.reading
+        plan, coi = self.manifest.plan, self._row(clip)["class"]
+        return self.item(clip).audio, plan.request(self._method(method), coi) | plan.reading
+
+    def item(self, clip: str) -> Item:
+        """The clip's file and times, if the file is still as it was surveyed."""
+        return item_of(self._row(clip))
 
     def plot(
         self,
@@ -246,6 +251,12 @@ class Survey:
             f"<Survey of {self.manifest.classifier!r} on {self.manifest.data!r}: {len(self)} clips"
             f"{failed}; {', '.join(self.methods)}; {', '.join(self.perturbations)}>"
         )
+
+    def _row(self, clip: str) -> Any:
+        rows = self.findings.rows
+        if (found := rows[rows["clip"] == clip]).empty:
+            raise unknown("clip", clip, rows["clip"].unique())
+        return found.iloc[0]
 
     def _of_sounds(self) -> Findings:
         if Sounds.name not in self.methods:
