@@ -84,7 +84,7 @@ def windows(clips):
     return labels, np.array(cells), np.array(classes)
 
 
-def linear(clips, seed=0):
+def linear(clips):
     """Logistic regression on each band's lowest, mean and highest level: fitted in an instant."""
     from sklearn.linear_model import LogisticRegression
 
@@ -97,3 +97,12 @@ def linear(clips, seed=0):
     return aw.Classifier(
         lambda x: fitted.predict_proba(summary(x)), frontend=FRONTEND, labels=labels
     )
+
+
+def survey(folder, kind, variant=0, per_class=8, classes=3, ignored=False, **options):
+    """Of a `linear` model that was fitted with the cue in one class or, if `ignored`, in all."""
+    random = np.random.default_rng(variant)
+    train, held = (calls(random, n, classes) for n in (60, per_class))
+    classifier = linear(planted(train, kind, variant, random, everywhere=ignored))
+    audio = write(folder / "audio", planted(held, kind, variant, random))
+    return aw.survey(audio, classifier, out=folder / "out", progress=False, **options)

@@ -27,7 +27,7 @@ def describe(sound: Any) -> str:
 
 
 def card(survey: Survey, sound: Any) -> str:
-    """The stretch around the sound with its box drawn, and a player of its layer within that box."""
+    """The stretch around the sound with its box drawn, and a player of its layer in that box."""
     item, edges = survey.item(sound.clip), survey.manifest.edges_hz
     frontend = WaveformGrid.fit(max(8_000, 1_000 * math.ceil(edges[-1] / 500)), None)
     sr, origin, first = frontend.sr, item.start or 0, max(sound.start_s - _MARGIN_S, 0)
@@ -47,7 +47,8 @@ def card(survey: Survey, sound: Any) -> str:
     slowed, wav, png = 10 if sr > _ULTRASOUND else 1, io.BytesIO(), io.BytesIO()
     wavfile.write(wav, sr // slowed, (16_000 * heard / (np.abs(heard).max() or 1)).astype(np.int16))
     cells = frontend.spectrogram(samples)
-    imsave(png, cells, vmin=np.quantile(cells, 0.05), cmap="gray_r", origin="lower", format="png")
+    floor = float(np.quantile(cells, 0.05))
+    imsave(png, cells, vmin=floor, cmap="gray_r", origin="lower", format="png")
 
     heights = np.linspace(0, 1, frontend.bands + 1)
     low, high = np.interp([sound.low_hz, sound.high_hz], frontend.edges_hz, heights)
@@ -56,7 +57,8 @@ def card(survey: Survey, sound: Any) -> str:
     words = escape(describe(sound) + (", slowed 10 times" if slowed > 1 else ""))
     picture, audio = (base64.b64encode(file.getvalue()).decode() for file in (png, wav))
     return (
-        f'<div class="aw-survey-thumb" style="background-image: url(data:image/png;base64,{picture})">'
+        '<div class="aw-survey-thumb" '
+        f'style="background-image: url(data:image/png;base64,{picture})">'
         f'<i style="inset: {box}"></i></div><span class="aw-survey-faint">{words}</span>'
         f'<audio controls aria-label="{words}" src="data:audio/wav;base64,{audio}"></audio>'
     )

@@ -133,10 +133,9 @@ class SurveyView(Pictured, ipywidgets.VBox):  # type: ignore[misc]
 
     def _pick(self, nth: int | None) -> None:
         """Open a spot of the chart, or close what is open."""
-        if nth is not None and nth == self._spot.value and self.explorer:
-            self.explorer.scroll_into_view()
-        if self._spot.options:
-            self._spot.value = -1 if nth is None else nth
+        for value in (-1, -1 if nth is None else nth) if self._spot.options else ():
+            # By way of nothing, so that a second click on a spot opens it again.
+            self._spot.value = value
 
     def _picked(self, change: Any) -> None:
         spots = self._chart.spots if self._chart else []

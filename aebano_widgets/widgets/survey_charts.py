@@ -15,6 +15,7 @@ from ..engine.results import KINDS
 from ..errors import AudioError
 from ..study.survey import Survey
 from ..study.survey.findings import BINS, STRONG, Case
+from ..study.survey.shortcuts import NONE_FOUND
 from ..view import survey_gallery
 from ..view.colours import ACCENT, OPPOSES, SUPPORTS, as_hex, tint
 from ..view.confusions import shades
@@ -120,8 +121,7 @@ def shortcuts(c: Chart) -> None:
     c.say(
         "Strongest first. The number is the share of answers that the cue changed, out of 1."
         if rows
-        else "No shortcut was found: no tone, silence, background or band limit both sets a "
-        "class's clips apart and changes answers. A class needs three clips to be tried."
+        else NONE_FOUND
     )
 
 
@@ -141,7 +141,7 @@ def evidence(c: Chart) -> None:
         for kind, size in zip(kinds, sizes, strict=True)
     ]
     canvas.texts(right - sizes / 2, -rows - 0.5, texts, colors=["#111"])
-    for row, kind, size, end in zip(rows, kinds, sizes, right, strict=True):
+    for row, kind, size, end in zip(rows.tolist(), kinds, sizes, right, strict=True):
         cases = partial(c.survey.findings.in_kind, names[row], KINDS[kind])
         title = f"{names[row]}: {KINDS[kind]}, {size:.0%}"
         c.spots.append(Spot(title, cases, canvas, (end - size, end), (-row - 1, -row)))
@@ -276,7 +276,7 @@ def confusions(c: Chart) -> None:
     canvas.axis("x", ticks, "Predicted", **slanted)
     rows, columns = np.nonzero(counts)
     totals = every.sum(axis=1)
-    for row, column in zip(rows, columns, strict=True):
+    for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
         label, heard = labels[row], predicted[column]
         title = f"{label} heard as {heard} ({counts[row, column]:,} of {totals[label]:,})"
         cases = partial(c.survey.findings.in_confusion, c.method, label, heard)

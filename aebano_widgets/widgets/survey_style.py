@@ -45,7 +45,7 @@ STYLE = """<style>
 .aw-survey-sound { overflow: visible; gap: 3px; }
 .aw-survey-sound .widget-html { margin: 0; }
 .aw-survey-sound audio { display: block; width: 100%; height: 26px; }
-.aw-survey-thumb { position: relative; height: 76px; background-size: 100% 100%; border-radius: 4px; }
+.aw-survey-thumb { position: relative; height: 76px; background-size: 100% 100%; }
 .aw-survey-thumb i { position: absolute; outline: 2px solid SUPPORTS; outline-offset: -1px; }
 .aw-survey-row .widget-toggle-buttons { flex: 1 1 auto; }
 .aw-survey-card .jupyter-button.jupyter-button.jupyter-button {

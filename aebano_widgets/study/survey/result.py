@@ -22,7 +22,7 @@ from ...engine.perturbations import Flatten, Remove
 from ...engine.table import COLUMNS
 from ...errors import DataError, ModelError, SettingError, one_of, unknown, whole
 from ...models.classifier import Classifier
-from ..datasets import Item
+from ..datasets.dataset import Item, listed
 from . import shortcuts
 from .findings import Findings
 from .records import Row, item_of
@@ -157,6 +157,14 @@ class Survey:
             self._store.keep_shortcuts(shortcuts.key(self.findings.rows), found)
             self._shortcuts = found
         return found
+
+    def report(self) -> str:
+        """The main findings as plain text: failures, the evidence by class, and the shortcuts."""
+        parts = [repr(self) + listed(dict(self.errors[["clip", "error"]].to_numpy()))]
+        if Sounds.name in self.methods and len(shares := self.evidence()):
+            parts.append(shares.to_string(float_format="{:.0%}".format))
+        found = [f"{row['strength']:.2f}  {row['sentence']}" for row in self.confirm()]
+        return "\n\n".join([*parts, "\n".join(found) or shortcuts.NONE_FOUND])
 
     def summary(self) -> pd.DataFrame:
         """By method: the share of features with nPIR >= 0.5 (`strong_share`), and mean scores."""

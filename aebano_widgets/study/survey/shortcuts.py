@@ -23,6 +23,10 @@ from .manifest import Plan
 from .records import Row, answer, item_of
 
 STRONG = 0.5
+NONE_FOUND = (
+    "No shortcut was found: no tone, silence, background or band limit both sets a class's clips "
+    "apart and changes answers. A class needs three clips, and others to compare with."
+)
 _WEAK = 0.25
 _CLIPS = 16  # from the class, and as many from the others
 _FEWEST = 3

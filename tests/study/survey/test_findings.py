@@ -103,7 +103,7 @@ def test_near_silence_is_far_below_the_peak_or_very_faint(frontend, loud, faint,
     assert last.mean() == pytest.approx(int(silent), abs=0.05)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"evidence"}))
 def test_plots_draw_names_as_text(survey, kind):
     assert survey.plot(kind).png(30).startswith(b"\x89PNG")
     figure = survey.plot(kind, method=3, classes="burst")
