@@ -48,7 +48,7 @@ def fatal(*arguments, **named):
         os.kill(os.getpid(), signal.SIGKILL)
     return real(*arguments, **named)
 setattr(pathlib.Path, name, fatal)
-aw.survey(audio, planted.listener(), out=out, methods=[1, 2], max_features=3)
+aw.survey(audio, planted.listener(), out=out, methods=["sounds", 2], max_features=3)
 """
 
 
@@ -62,12 +62,14 @@ def test_killed_and_resumed_equals_uninterrupted(audio, out, examined, name, nth
     assert killed.returncode == -signal.SIGKILL, killed.stderr
     kept = set(aw.Survey.load(out).clips["clip"])
     assert len(kept) == done
-    resumed = run(audio, out)
+    resumed = aw.survey(audio, planted.listener(), out=out, progress=False)
     assert sorted([*examined, *kept]) == [item.name for item in aw.datasets.load(audio)]
-    whole = run(audio, out.with_name("whole"))
+    whole = run(audio, out.with_name("whole"), methods=["sounds", 2])
     assert resumed.to_frame().equals(whole.to_frame())
     assert resumed.clips.equals(whole.clips)
     assert resumed.bands().equals(whole.bands())
+    assert resumed.sounds.equals(whole.sounds)
+    assert resumed.shortcuts().equals(whole.shortcuts())
     assert [path.name for path in out.rglob("*.parquet")] == ["results.parquet"]
 
 

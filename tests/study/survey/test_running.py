@@ -13,7 +13,7 @@ import surveyed
 import aebano_widgets as aw
 from aebano_widgets.errors import AudioError, DataError, ModelError, SettingError, StorageError
 
-FIXTURE = Path(__file__).parents[2] / "fixtures" / "survey-1"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 run = partial(surveyed.run, methods="frequency_bands")
 
 
@@ -157,7 +157,7 @@ def test_a_model_that_has_changed_never_disagrees_with_the_rows(audio, out):
 def test_format_1_still_loads_and_resumes(audio, out):
     """The fixture is `run` on `surveyed.bursts`, stopped with its last clip still pending."""
     fresh = run(audio, out.with_name("fresh"))
-    shutil.copytree(FIXTURE, out)
+    shutil.copytree(FIXTURES / "survey-1", out)
     pd.testing.assert_frame_equal(aw.Survey.load(out).to_frame(), fresh.to_frame(), atol=1e-4)
     pd.testing.assert_frame_equal(aw.Survey.load(out).bands(), fresh.bands(), atol=1e-4)
     surveyed.write(audio / "other/new.wav", planted.burst())
@@ -168,8 +168,26 @@ def test_format_1_still_loads_and_resumes(audio, out):
     assert json.loads((out / "survey.json").read_text())["format"] == 2
 
 
+def test_format_2_loads_with_no_model_or_audio():
+    """The fixture is `plantings.survey` of a tone, with three clips in each of two classes."""
+    survey = aw.Survey.load(FIXTURES / "survey-2")
+    assert (len(survey), survey.methods) == (6, ["sounds"])
+    assert survey.shortcuts().iloc[0, :2].tolist() == ["class 0", "tone"]
+    assert survey.evidence().loc["class 0"].drop("clips").idxmax() == "tone"
+    assert set(survey.gallery("class 0")["kind"]) == {"tone"}
+
+
+def test_negligible_probabilities_count_for_nothing(shared, yamnet, out):
+    """Where these clips are padded, YAMNet gives Dog about 1e-128."""
+    dogs = aw.datasets.load(shared / "esc10").select(labels="dog", per_class=8)
+    survey = run(dogs, out, yamnet, coi="Dog", perturbation="flatten", max_features=4)
+    profile = survey.bands().loc["Dog"]
+    assert profile.max() > 0.3
+    assert profile.min() > -1
+
+
 def test_a_later_format_is_refused(out):
-    shutil.copytree(FIXTURE, out)
+    shutil.copytree(FIXTURES / "survey-1", out)
     (out / "survey.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(StorageError, match="Upgrade"):
         aw.Survey.load(out)

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import planted
+import plantings
 import pytest
 import surveyed
 from distributed import Client, KilledWorker, LocalCluster
@@ -13,21 +14,22 @@ import aebano_widgets as aw
 from aebano_widgets.study.survey import workers
 from aebano_widgets.study.survey.store import Store
 
-OPTIONS = {"methods": [0, 1, 2, 3, "grad_cam"], "max_features": 4, "progress": False}
+OPTIONS = {"methods": ["sounds", 0, 1, 2, 3, "grad_cam"], "max_features": 4, "progress": False}
 
 
 @pytest.fixture(scope="module")
 def serial(tmp_path_factory):
     """`same(out, executor)` runs the survey again, and compares it with the serial one."""
     folder = tmp_path_factory.mktemp("serial")
-    audio, classifier = surveyed.bursts(folder / "audio", 8), surveyed.network()
+    audio, classifier = surveyed.bursts(folder / "audio", 4), surveyed.network()
     expected = aw.survey(audio, classifier, out=folder / "out", **OPTIONS)
-    assert len(expected) == 16
+    assert len(expected) == 8
 
     def same(out, executor):
         survey = aw.survey(audio, classifier, out=out, executor=executor, **OPTIONS)
         assert survey.to_frame().equals(expected.to_frame())
         assert survey.clips.equals(expected.clips)
+        assert survey.sounds.equals(expected.sounds)
 
     return same
 
@@ -42,6 +44,16 @@ def test_dask_equals_the_serial_run_also_when_a_worker_is_killed(serial, tmp_pat
     ):
         serial(tmp_path / "whole", client.get_executor())
         assert [*client.run(lambda: len(workers._loaded)).values()] == [1, 1]
+
+        # A function cannot be saved, so it travels in memory. So do the cues of a shortcut.
+        alone, shared = (
+            plantings.survey(tmp_path / str(nth), "tone", per_class=3, executor=executor)
+            for nth, executor in enumerate([None, client.get_executor()])
+        )
+        assert shared.to_frame().equals(alone.to_frame())
+        assert shared.shortcuts().equals(alone.shortcuts())
+        assert len(alone.shortcuts())
+        assert not (shared.out / "classifier").exists()
 
         pids, add, killed = client.run(os.getpid), Store.add, []
 
@@ -68,6 +80,20 @@ def test_threads_share_one_model(serial, out, monkeypatch):
 def test_a_pool_that_forks_does_not_hang_tensorflow(serial, out):
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
         serial(out, pool)
+
+
+def test_few_tasks_carry_the_model(tmp_path, out):
+    carried = []
+
+    class Counting(ThreadPoolExecutor):
+        def submit(self, *task):
+            carried.append(bool(task[-1]))
+            return super().submit(*task)
+
+    with Counting(2) as pool:
+        survey = surveyed.run(surveyed.bursts(tmp_path / "a", 15), out, executor=pool, methods=1)
+    assert len(survey) == 30
+    assert 0 < sum(carried) <= 8
 
 
 class Failing(ThreadPoolExecutor):
