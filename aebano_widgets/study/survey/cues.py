@@ -16,7 +16,6 @@ from ...audio.frontend import Frontend, hann
 
 _FINE_S, _BRIEF_S = 0.128, 0.032  # frames for measuring a spectrum, and for editing one
 _OCTAVE = 24  # steps of the frequency grid
-_TONE_DB = 10  # over the frequencies around it, three quarters of the time
 _CLIFF_DB = 25  # lost within an octave, and not regained
 _EVENT_DB = 10  # over the background, cell by cell
 _BACKGROUND_DB = 5  # between two backgrounds, at some pitch
@@ -70,7 +69,9 @@ class Take:
         sides = [ndimage.percentile_filter(db, 35, 15, origin=o, mode="mirror") for o in (-7, 7)]
         over = db - np.maximum(*sides)
         at = signal.find_peaks(db, distance=3)[0]
-        at = at[(over[at] >= _TONE_DB) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
+        # Noise has peaks too, which are lower the longer it lasts: 10 dB is clear in a second.
+        clear = 4.5 + 5.5 * min(self.frontend.sr / len(self.sound), 1) ** 0.5
+        at = at[(over[at] >= clear) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
         shift = (db[at - 1] - db[at + 1]) / (db[at - 1] - 2 * db[at] + db[at + 1] - _TINY) / 2
         peak = db[at] - (db[at - 1] - db[at + 1]) * shift / 4
         return np.column_stack([(at + shift) * hz[1], 10 ** (peak / 20), over[at]])
@@ -290,8 +291,8 @@ class Bandwidth:
     kind: ClassVar[str] = "bandwidth"
     edits: ClassVar[tuple[str, str]] = "Filling the empty band with background", "The same limit"
     words: str
-    cliffs: dict[int, int]
-    """For each direction that has a limit, 1 for up and -1 for down, where its fall is clearest."""
+    cliffs: dict[int, slice]
+    """For each direction that has a limit, 1 for up and -1 for down, the steps where it falls."""
     kept: slice
     """The part of the grid that is left."""
     shape: Floats
@@ -311,15 +312,16 @@ class Bandwidth:
             lack = (np.median([take.outline[0] for take in limited], 0) - shape)[::way]
             # The limit is where the class last comes within 10 dB of what it has before the fall.
             before = lack[max(0, at - _OCTAVE) : at + 1].max()
-            cliffs[way], ends[way] = at, int(np.flatnonzero(lack > before - 10)[-1]) + 1
-            words.append(f"{side} {_hz(hz[::way][ends[way] - 1])}")
+            ends[way] = end = int(np.flatnonzero(lack > before - 10)[-1]) + 1
+            cliffs[way] = slice(max(0, min(at, end - _OCTAVE // 2)), max(at, end) + 1)
+            words.append(f"{side} {_hz(hz[::way][end - 1])}")
         kept = slice(len(hz) - ends[-1], ends[1])
         if not cliffs or kept.stop - kept.start < _OCTAVE:
             return None
         return cls(f"a band limit, with no sound {' or '.join(words)}", cliffs, kept, shape)
 
     def has(self, take: Take) -> bool:
-        return all(_falls(take, way)[at] >= _CLIFF_DB for way, at in self.cliffs.items())
+        return all(_falls(take, way)[at].max() >= _CLIFF_DB for way, at in self.cliffs.items())
 
     def add(self, take: Take, donor: Take) -> Take:
         # Padded, so that the filter's ringing does not wrap around.

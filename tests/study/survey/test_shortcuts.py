@@ -136,7 +136,7 @@ def test_the_gallery_sets_the_odd_one_apart(tmp_path, out):
 @pytest.mark.parametrize("finder", [Tone, Silence, Bandwidth])
 def test_taking_a_cue_out_comes_close_to_never_having_planted_it(finder, variant):
     random = np.random.default_rng(1)
-    plain = [0.02 * noise(random, LENGTH, 1) for _ in range(6)]
+    plain = [0.02 * noise(random, LENGTH, 0.3) for _ in range(6)]
     others, own = (
         [Take(sound.astype(np.float32), FRONTEND) for sound in sounds]
         for sounds in (plain, [plantings.plant(finder.kind, variant, x, random) for x in plain])
