@@ -25,16 +25,26 @@ window.bench = {
   change(label, value) {
     return this.untilPainted(() => {
       const control = this.find(`.aw-root [aria-label="${label}"]`);
+      if (label === "Class") control.click();
       control.value = value;
       for (const type of ["input", "change"]) control.dispatchEvent(new Event(type));
       control.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
     });
   },
 
-  runCell(code) {
+  /** Milliseconds from now until the spectrogram is drawn and its sound has come. */
+  async untilPlayable() {
+    const start = performance.now();
+    while (!this.find(".aw-spectrogram[data-painted]") || this.find(".aw-play").disabled) await this.frame();
+    return performance.now() - start;
+  },
+
+  async runCell(code) {
     panel.content.widgets[0].model.sharedModel.setSource(code);
     panel.content.activeCellIndex = 0;
-    return this.untilPainted(() => jupyterapp.commands.execute("notebook:run-cell"));
+    const playable = this.untilPlayable();
+    const [, total] = await this.untilPainted(() => jupyterapp.commands.execute("notebook:run-cell"));
+    return [await playable, total];
   },
 
   /** Arm before a click: `sounded` becomes the time from its release to the first rendered sample. */

@@ -34,11 +34,16 @@ def cold_start(notebook: hosts.Notebook, model: str) -> dict[str, float]:
     notebook.page.evaluate("panel.sessionContext.restartKernel()")
     notebook.connect()
     notebook.run(ON_PATH)
-    call = f"aw.Explorer(None, subjects.classifier({model!r}))"
-    code = f"import aebano_widgets as aw, subjects\nw = {call}\nw"
-    _, total = notebook.page.evaluate("code => bench.runCell(code)", code)
+    code = "import aebano_widgets as aw\nw = aw.Explorer()\nw"
+    if model != "esc10":
+        code = "import subjects\n" + code.replace("()", f"(None, subjects.classifier({model!r}))")
+    playable, total = notebook.page.evaluate("code => bench.runCell(code)", code)
     notebook.run("w.close()")
-    return {"import tensorflow, s": tensorflow, "cold kernel to explanation, s": total / 1000}
+    return {
+        "import tensorflow, s": tensorflow,
+        "cold kernel to spectrogram and sound, s": playable / 1000,
+        "cold kernel to explanation, s": total / 1000,
+    }
 
 
 def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
@@ -66,6 +71,12 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         figures[f"cached {label.lower()} to paint, ms"] = median(
             change(label, v)[1] for v in values
         )
+
+    first, total = change("Method", "sounds")
+    figures["sounds, ms"], figures["sounds: first picture, share"] = total, first / total
+    figures["sounds: another class, first paint, ms"] = median(
+        change("Class", label)[0] for label in sorted(labels)[:3]
+    )
 
     delays = []
     for across in 0.1, 0.3, 0.5, 0.7, 0.9, 0.2, 0.6:

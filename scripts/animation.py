@@ -10,7 +10,7 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw
 from playwright.sync_api import Locator
-from screenshot import ROOT, STRONGEST, View, demo
+from screenshot import CROW, ROOT, View, demo, settle
 
 TARGET = ROOT / "docs/images/explorer.gif"
 WIDTH = 1180
@@ -24,9 +24,6 @@ class Film:
     def __init__(self, view: View) -> None:
         self.view, self.page = view, view.page
         self.box = self.page.locator(".aw-explorer").bounding_box()
-        # The notes under the readout come and go, so the film ends above them.
-        readout = view.part("readout").bounding_box()
-        self.box["height"] = readout["y"] + readout["height"] + 4 - self.box["y"]
         self.pointer = np.array(view.at(0.8, 1.12))
         self.frames: list[Image.Image] = []
         self.durations: list[int] = []
@@ -66,33 +63,27 @@ class Film:
 
 
 def main() -> None:
-    with demo(scale=1) as (notebook, view):
-        view.page.set_viewport_size({"width": WIDTH, "height": 1200})
-        strongest = notebook.run(STRONGEST, "across, up")
-        film = Film(view.ready())
+    with demo(scale=1, width=WIDTH) as (notebook, view):
+        film = Film(view)
 
-        def show(condition: str, milliseconds: int) -> None:
-            notebook.until(condition, seconds=60)
-            view.ready(notebook.run("w.wait()", "w.panel._status['request']"))
-            view.button("Play").wait_for()
+        def click(target: Locator | tuple[float, float], outcome: str, milliseconds: int) -> None:
+            film.glide(target)
+            film.click()
+            settle(notebook, view, outcome)
             film.hold(milliseconds)
 
-        film.hold(1200)
-        film.glide(view.at(0.35, 0.3))
-        film.hold(1200)
-        film.glide(view.at(*strongest))
-        film.click()
-        show("w.selected", 1800)
+        film.hold(1600)
+        click(view.at(*CROW), "w.selected", 2000)
+        view.button("Clear").dispatch_event("click")
+        notebook.until("not w.selected")
+        click(view.sound(1).get_by_role("switch"), "w.selected", 2400)
+        view.button("Clear").dispatch_event("click")
+        click(view.root.locator('.aw-class[data-key="dog"]'), "w.coi == 'dog'", 2000)
 
         film.glide(view.control("Method"))
         film.hold(250, pressed=True)
-        view.control("Method").select_option(label="Frequency bands")
-        show("w.method == 'frequency_bands'", 1800)
-
-        film.glide(view.root.locator('.aw-class[data-key="dog"]'))
-        film.click()
-        show("w.coi == 'dog'", 1400)
-        film.glide(view.at(0.1, 0.25))
+        view.control("Method").select_option(label="Spectrogram")
+        settle(notebook, view, "w.method == 'spectrogram'")
         film.hold(2000)
 
     gif = film.gif()

@@ -1,12 +1,15 @@
-"""Make the README's picture, docs/images/explorer.png: the demo scene in real JupyterLab.
+"""Make the manual's pictures of the Explorer, in docs/images: the demo scene in real JupyterLab.
 
 python scripts/screenshot.py
 """
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -15,34 +18,52 @@ from browser import hosts  # noqa: E402
 from browser.driver import View  # noqa: E402
 
 CELL = "import aebano_widgets as aw\nw = aw.Explorer()\nw"
-FONT = "body { --jp-ui-font-family: Inter, Helvetica, sans-serif; }"
-# The middle cell of the feature that lowers the log-odds most, as shares of the picture's sides.
-STRONGEST = """
-import numpy as np
-from scipy import ndimage
-e = w.wait()
-best = e.to_frame().query("p_original > 0.5").sort_values("log_odds_drop").iloc[-1]
-depth = ndimage.distance_transform_edt(np.pad(e.mask([(best.patch, best.feature)]), 1))[1:-1, 1:-1]
-up, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
+PANES = """
+both = aw.Comparison({name: aw.Explorer(coi=name.lower()) for name in ("Rooster", "Dog")})
+both.wait()
+both
 """
+FONT = "body { --jp-ui-font-family: Inter, Helvetica, sans-serif; }"
+CROW = 0.45, 0.45
+"""A point of the crow, as shares of the picture's sides."""
 
 
 @contextmanager
-def demo(scale: float = 1.5) -> Iterator[tuple[hosts.Notebook, View]]:
+def demo(scale: float = 1.5, width: int = 1300) -> Iterator[tuple[hosts.Notebook, View]]:
     """The demo scene's Explorer, finished, in JupyterLab."""
-    size = {"width": 1300, "height": 1200}
+    size = {"width": width, "height": 1000}
     with hosts.notebook(viewport=size, device_scale_factor=scale) as notebook:
         notebook.page.add_style_tag(content=FONT)
         notebook.show(CELL)
         yield notebook, View(notebook.page).ready()
 
 
+def settle(notebook: hosts.Notebook, view: View, condition: str) -> None:
+    """Wait until the kernel agrees, the result is painted and the sound has ended."""
+    notebook.until(condition, seconds=60)
+    view.ready(notebook.run("w.wait()", "w.panel._status['request']"))
+    view.button("Play").wait_for()
+
+
 def main() -> None:
     with demo() as (notebook, view):
-        view.click(*notebook.run(STRONGEST, "across, up"))
-        view.button("Pause").wait_for()
-        view.button("Play").wait_for()
-        view.page.locator(".aw-explorer").screenshot(path=ROOT / "docs/images/explorer.png")
+
+        def shoot(name: str, selector: str = ".aw-explorer") -> None:
+            view.page.mouse.move(0, 0)
+            view.page.wait_for_timeout(500)
+            image = Image.open(io.BytesIO(view.page.locator(selector).screenshot())).convert("RGB")
+            few = image.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
+            few.save(ROOT / f"docs/images/{name}.png", optimize=True)
+
+        view.click(*CROW)
+        settle(notebook, view, "w.selected")
+        shoot("explorer")
+        view.control("Method").select_option("spectrogram")
+        settle(notebook, view, "w.method == 'spectrogram'")
+        shoot("explorer-patches")
+        notebook.show(PANES)
+        View(view.page, 1).ready()
+        shoot("comparison", ".aw-comparison")
 
 
 if __name__ == "__main__":

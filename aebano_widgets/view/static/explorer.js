@@ -2865,7 +2865,8 @@ function transport({ store, listener }) {
   const toggle = iconButton("play", "Play", () => listener.toggle());
   toggle.classList.add("aw-play");
   const clock = h("span.clock");
-  store.watch(["playback"], ({ playback }) => {
+  store.watch(["playback", "audio"], ({ playback, audio }) => {
+    toggle.disabled = !audio;
     fill(toggle, icon(playback === "stopped" ? "play" : "pause"));
     toggle.title = toggle.ariaLabel = playback === "stopped" ? "Play" : "Pause";
   });
