@@ -56,7 +56,7 @@ export class Selector {
     const selected = toggled(add ? this.store.state.selected : [], features);
     this.set({ selected });
     if (selected.length) this.listener.audition(add ? undefined : "only");
-    else this.listener.pause();
+    else this.listener.rewind();
   }
 
   /** Take a sound out of the clip, or put it back, and play what is left. */

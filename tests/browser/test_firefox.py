@@ -5,6 +5,7 @@ import shutil
 import pytest
 from browser import hosts
 from selenium import webdriver
+from selenium.common import StaleElementReferenceException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
@@ -30,7 +31,7 @@ def test_firefox_draws_takes_clicks_and_follows_the_kernel(tmp_path):
                 all_of = browser.find_elements(By.CSS_SELECTOR, selector)
                 return next((one for one in all_of if text in one.text), None)
 
-            return WebDriverWait(browser, 90, 0.2).until(found)
+            return WebDriverWait(browser, 90, 0.2, [StaleElementReferenceException]).until(found)
 
         browser.set_window_size(1366, 900)
         browser.get(address)
@@ -48,4 +49,4 @@ def test_firefox_draws_takes_clicks_and_follows_the_kernel(tmp_path):
         find(".aw-top", "with sounds off")
         find(".aw-play[aria-label=Pause]")
         Select(find("[aria-label=Method]")).select_by_value("time_bands")
-        find(".aw-sentence", "relies most")
+        find(".aw-by-k", "spread of nPIR")

@@ -34,6 +34,7 @@ def test_each_control_recomputes_in_the_kernel(lab):
     lab.settled("w.perturbation == 'flatten'")
     settings = "e.method, e.label, e.settings.max_features, e.perturbation"
     assert lab.run("e = w.explanation", settings) == ["time_bands", "hiss", 3, "flatten"]
+    view.control("Perturbation").press("Escape")
     view.part("class").filter(has_text="hum").click()
     lab.settled("w.coi == 'hum'")
     expect(view.part("sentence")).to_contain_text("hum")

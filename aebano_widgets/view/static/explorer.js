@@ -829,7 +829,7 @@ var Selector = class {
     const selected = toggled(add2 ? this.store.state.selected : [], features);
     this.set({ selected });
     if (selected.length) this.listener.audition(add2 ? void 0 : "only");
-    else this.listener.pause();
+    else this.listener.rewind();
   }
   /** Take a sound out of the clip, or put it back, and play what is left. */
   switch(id) {
@@ -3171,10 +3171,7 @@ var Listener = class {
     store.watch(["scene"], ({ scene }) => {
       if (scene?.snapshot && differs(scene.bySounds)) store.update({ scope: "patch" });
     });
-    store.watch(["clip"], () => {
-      this.pause();
-      store.update({ playhead: null });
-    });
+    store.watch(["clip"], () => this.rewind());
     const refresh = () => store.state.playback !== "stopped" && !this.guest && this.sound("continue");
     store.watch(
       ["mode", "scope", "loop", "boost", "speed", ...SELECTION, "effect", "scene", "audio"],
@@ -3368,6 +3365,10 @@ var Listener = class {
   pause() {
     this.player.stop();
     this.store.update({ playback: "stopped" });
+  }
+  rewind() {
+    this.pause();
+    this.store.update({ playhead: null });
   }
   toggle() {
     if (this.store.state.playback === "stopped") this.play();

@@ -39,10 +39,7 @@ export class Listener {
     store.watch(["scene"], ({ scene }) => {
       if (scene?.snapshot && differs(scene.bySounds)) store.update({ scope: "patch" });
     });
-    store.watch(["clip"], () => {
-      this.pause();
-      store.update({ playhead: null });
-    });
+    store.watch(["clip"], () => this.rewind());
     const refresh = () =>
       store.state.playback !== "stopped" && !this.guest && this.sound("continue");
     store.watch(
@@ -250,6 +247,11 @@ export class Listener {
   pause(): void {
     this.player.stop();
     this.store.update({ playback: "stopped" });
+  }
+
+  rewind(): void {
+    this.pause();
+    this.store.update({ playhead: null });
   }
 
   toggle(): void {
