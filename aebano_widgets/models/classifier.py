@@ -341,10 +341,6 @@ class Classifier:
         """All that the model has learnt, as far as it can be read."""
         return self.backend.weights()
 
-    @property
-    def network(self) -> bool:
-        return self.backend.thread_safe and not self._waveform
-
     def has_layers(self, frames: int) -> bool:
         """Whether `activations` gives any, for windows of that many frames."""
         return bool(self._layers.for_hypercolumns(self._length(frames)))
