@@ -49,10 +49,10 @@ def classifier(name):
     if name == "yamnet":
         return aw.classifiers.yamnet(DATA / "yamnet/yamnet.h5")
     from aebano_widgets.models.backends.keras.framework import keras
-    from aebano_widgets.models.zoo import vggish
+    from aebano_widgets.models.zoo import networks
 
     keras.utils.set_random_seed(0)
-    body = vggish._architecture()
+    body = networks.vggish()
     model = keras.Model(body.input, keras.layers.Dense(50, "sigmoid")(body.output))
     return aw.Classifier(model, frontend=aw.frontends.VGGISH, name="VGGish, random weights")
 
