@@ -30,6 +30,9 @@ bench: .venv/test.stamp .venv-peers/peers.stamp
 	for model in esc10 yamnet vggish; do $(BIN)/python benchmarks/explorer.py --model $$model || exit; done
 	$(BIN)/python benchmarks/long_recordings.py
 	$(BIN)/python benchmarks/features.py
+	$(BIN)/pip install --quiet torch captum
+	$(BIN)/python scripts/install_real_models.py
+	$(BIN)/python benchmarks/backends.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

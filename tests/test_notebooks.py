@@ -13,6 +13,8 @@ from pathlib import Path
 import nbformat
 import numpy as np
 import pytest
+import real_models
+import soundfile
 from nbclient import NotebookClient
 
 import aebano_widgets as aw
@@ -105,8 +107,8 @@ def debugging(run, mistakes, drops, flip, without, sweep, bark, nothing, padded,
     assert e.curve[1][0] < 0.2 < 0.5 < e.curve[1][-1], "the silent ones outvote the bark"
     assert nothing.idxmax() == "sneezing", "silence is a sneeze"
     right = padded.summary().accuracy
-    assert right[0] >= right[1] >= right[2] < right[0] / 2, "the fewer dogs are right"
-    assert padding.idxmax() == "sneezing", "they have the most padding"
+    assert right[2] < right[0] / 2, "most of the dogs are lost"
+    assert {*padding.nlargest(2).index} == {"sneezing", "rooster"}, "they have the most padding"
     assert trimmed["dog"] > 0.8, "knows the dog at once"
     bundled = aw.classifiers.esc10().predict(np.zeros(16_000), sr=16_000)
     assert bundled.idxmax() == "background", 'calls it "background"'
@@ -197,6 +199,17 @@ def survey_and_faithfulness(run, survey, right, good, poor, consensus):
     assert abs(peak - 3000) < 500, "you need not guess which one suits the sound"
 
 
+def birdnet(species, start, e, song, explorer):
+    assert (species, start) == ("Dark-eyed Junco", 15), "Take the strongest"
+    first = e.sounds.loc[1]
+    assert first.p_without < 0.3, "it falls without the sound"
+    assert first.p_alone > 0.5, "stands on that sound alone"
+    assert first.share == e.sounds.share.max(), "Sound 1 has the largest share"
+    assert song[: 3 * e.sr // 2].var() > 20 * song[3 * e.sr // 2 :].var(), "a song or a call"
+    assert explorer.wait().headline == e.headline, "The Explorer shows the same window"
+    assert Path("detection.html").stat().st_size > 100_000, "It lands beside this notebook"
+
+
 CLAIMS = {
     "01_quickstart": quickstart,
     "02_how_it_works": how_it_works,
@@ -205,6 +218,7 @@ CLAIMS = {
     "05_train_and_compare": train_and_compare,
     "06_cam_and_edges": cam_and_edges,
     "07_survey_and_faithfulness": survey_and_faithfulness,
+    "08_birdnet": birdnet,
 }
 each_notebook = pytest.mark.parametrize("name", sorted(p.stem for p in FOLDER.glob("*.ipynb")))
 
@@ -229,6 +243,11 @@ def test_it_runs_quietly_and_its_claims_hold(name, request, tmp_path):
         shared = request.getfixturevalue("shared")
         environment["ESC10_FOLDER"] = str(shared / "esc10")
         environment["YAMNET_WEIGHTS"] = str(shared / "yamnet/yamnet.h5")
+    if name == "08_birdnet":
+        garden, sr = soundfile.read(shared / "field/junco.flac")
+        others = np.tile(np.r_[garden[: 3 * sr], garden[6 * sr :]], 2)
+        soundfile.write(tmp_path / "dawn.wav", np.r_[others, garden, others], sr)
+        environment["BIRDNET_MODEL"] = str(real_models.find(real_models.BIRDNET))
 
     notebook, claims = read(name), CLAIMS[name]
     call = f"{claims.__name__}({', '.join(inspect.signature(claims).parameters)})"

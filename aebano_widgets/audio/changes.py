@@ -87,7 +87,8 @@ def _reverb(original: Original, rt60: float) -> Floats:
     response = np.random.default_rng(original.seed).standard_normal(n) * 10 ** (
         -3 * np.arange(n) / n
     )
-    response *= np.sqrt(rt60 / _EVEN_S / np.sum(response**2))
+    # A short tail colours a sound most, so it must be faint for the amounts to be in order.
+    response *= rt60 / _EVEN_S / np.sqrt(np.sum(response**2))
     response[0] = 1
     # An offset is the recorder's, not the room's.
     offset = original.samples.mean()

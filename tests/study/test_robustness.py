@@ -5,7 +5,7 @@ import soundfile
 from planted import SR, hiss, sigmoid
 
 import aebano_widgets as aw
-from aebano_widgets.study.robustness import robustness
+from aebano_widgets import robustness
 
 KINDS = ["gain", "noise", "low_pass", "high_pass", "reverb", "shift", "padding"]
 
