@@ -4,13 +4,14 @@ import argparse
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import aebano_widgets as aw
 
 from .engine.options import OPTIONS, READING, Request, split
-from .errors import AebanoError, SettingError, one_of
+from .errors import AebanoError, SettingError, one_of, whole
 
 _CLASSES = ("coi", "rather_than", "flip")
 _FRONTENDS = ("vggish", "yamnet", "scene")
@@ -74,6 +75,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, help="a .csv table or a .png figure")
     add("--changes", nargs="+", help="of gain, noise, low_pass, high_pass, reverb, shift, padding")
     add("--noise", type=Path, help="a recording to add in place of white noise")
+
+    of_one_clip = ("start", "end", "relevance", "method")
+    add = command(
+        _survey, "a data set's folder or table", [n for n in OPTIONS if n not in of_one_clip]
+    )
+    add("--out", type=Path, required=True, help="the folder for the results, to begin or go on in")
+    add("--methods", nargs="+", help="one or several (sounds)")
+    add("--workers", type=int, help="processes to share the clips among (1)")
     return parser
 
 
@@ -187,6 +196,20 @@ def _robustness(source: Path, out: Path | None = None, **options: Any) -> Iterat
         yield _write(out, lambda to: _as_text(result.to_frame()).to_csv(to, index=False))
     elif out:
         yield _write(out, lambda to: result.plot().savefig(to, dpi=150))
+
+
+def _survey(source: Path, workers: int = 1, **options: Any) -> Iterator[str]:
+    """Explain every clip of a data set, and name the model's shortcuts."""
+    from loky import ProcessPoolExecutor
+
+    _check(source, None)
+    classifier, many = _classifier(options), whole("--workers", workers, 1) > 1
+    with (
+        ProcessPoolExecutor(workers, env={"OMP_NUM_THREADS": "1"})
+        if many
+        else nullcontext() as pool
+    ):
+        yield from aw.survey(source, classifier, executor=pool, **options).report().splitlines()
 
 
 def _as_text(table: Any) -> Any:

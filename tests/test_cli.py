@@ -57,6 +57,13 @@ def test_it_takes_a_models_own_file(clip, frontend):
     assert (e.frontend == aw.frontends.VGGISH) == (frontend == "vggish")
 
 
+def test_it_surveys_a_data_set(audio, out, capsys):
+    assert main(["survey", str(audio), "--out", str(out), "--max-features", "3"]) == 0
+    survey = aw.Survey.open(out)
+    assert capsys.readouterr().out.splitlines() == survey.report().splitlines()
+    assert survey.to_frame().feature.max() <= 3
+
+
 def test_too_long_a_page_is_refused_before_it_is_explained(clip, monkeypatch, capsys):
     monkeypatch.setattr("aebano_widgets.view.export._MOST_SAMPLES", 8000)
     monkeypatch.delattr(aw.Engine, "explain")

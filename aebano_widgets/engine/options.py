@@ -53,7 +53,10 @@ class Reading:
 
     sr: int | None = _option(None, "An array's sample rate in Hz.", parse=None)
     channel: int | None = _option(
-        None, "The channel to use, from 0, in place of their average.", parse=int
+        None,
+        "The channel to use, from 0, in place of their average.",
+        parse=int,
+        check=partial(whole, low=0),
     )
     start: float | None = _option(
         None, "In seconds. The patch that holds this time comes first.", parse=float
