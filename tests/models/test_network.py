@@ -208,3 +208,13 @@ def test_an_unpadded_or_causal_map_peaks_on_the_event(causal):
     classifier = planted.listener(keras.Sequential([keras.Input((96, 64)), *stack]))
     over_time = aw.explain(planted.burst(), classifier, sr=SR, method="cam", coi=0).relevance[0]
     assert np.average(np.arange(96), weights=over_time) == pytest.approx(21.5, abs=1)
+
+
+def test_the_stamp_follows_the_weights_of_many_models_quietly(caplog):
+    for _ in range(7):
+        classifier = planted.listener(networks.sequential())
+        before = classifier.stamp()
+        assert classifier.stamp() == before
+        classifier.model.layers[-1].bias.assign([0, 1])
+        assert classifier.stamp() != before
+    assert "retracing" not in caplog.text

@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,7 +40,6 @@ class Keras(Backend):
         self.shape, self.shape_binds = shapes[0] and tuple(shapes[0][1:]), bool(inputs)
         self.batch = shapes[0][0] if inputs else None
         self._trace = lru_cache(_TRACES)(lambda shape: Graph(model, (self.batch, *shape), output))
-        self._sample = tf.function(lambda: _sample(model.weights), autograph=False)
 
     def graph(self, x: Floats) -> Graph:
         # One trace serves clips of every length, where the model allows it.
@@ -69,6 +68,12 @@ class Keras(Backend):
     ) -> tuple[Floats, Floats, Floats]:
         graph: Graph = layer.handle.graph if layer else self.graph(x)
         return graph.differentiate(layer.handle.tensor if layer else graph.input, x, weights)
+
+    @cached_property
+    def _sample(self) -> Any:
+        # Traced by hand, or TensorFlow takes a trace for each of several models for a fault.
+        sample = tf.function(lambda: _sample(self.model.weights), autograph=False)
+        return sample.get_concrete_function()
 
     def stamp(self) -> int:
         return zlib.crc32(self._sample().numpy())
