@@ -3,6 +3,7 @@
 import copy
 import warnings
 
+import cloudpickle
 import numpy as np
 import planted
 import pytest
@@ -206,14 +207,16 @@ def test_a_recurrent_network_is_mapped_on_its_convolutions():
     assert np.abs(e.relevance[40:54, 12:32]).sum() > 0.98 * np.abs(e.relevance).sum() > 0
 
 
-@pytest.mark.parametrize("kind", ["scripted", "quantised", "parallel"])
-def test_a_module_made_for_deployment_scores_the_same(kind):
+@pytest.mark.parametrize("kind", ["scripted", "quantised", "parallel", "normalised"])
+def test_a_wrapped_module_scores_the_same_and_can_be_sent_to_workers(kind):
     model = resnet().eval()
     with warnings.catch_warnings(action="ignore"):
         other = {
             "scripted": torch.jit.script,
             "quantised": torch.ao.quantization.quantize_dynamic,
             "parallel": nn.DataParallel,
-        }[kind](model)
+            "normalised": lambda m: nn.utils.parametrizations.weight_norm(m[0]) and m,
+        }[kind](copy.deepcopy(model))
+        other = cloudpickle.loads(cloudpickle.dumps(wrap(other).backend))
     a, b = (aw.explain(planted.burst(), wrap(m), sr=SR, k=2) for m in (model, other))
     np.testing.assert_allclose(a.probabilities, b.probabilities, atol=0.02)

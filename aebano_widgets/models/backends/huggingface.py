@@ -37,7 +37,6 @@ class HuggingFace(PyTorch):
         self._others: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # PyTorch refuses to pickle wav2vec 2.0's normalised weights as a module.
         return _rebuilt, (self._description(), self.model.state_dict(), self.model.device)
 
     def options(self) -> dict[str, Any]:
@@ -99,7 +98,7 @@ def pretrained(source: Any, revision: str | None = None) -> tuple[HuggingFace, d
     safely = {"revision": revision, "trust_remote_code": False}
     try:
         model, report = transformers.AutoModelForAudioClassification.from_pretrained(
-            name, use_safetensors=True, output_loading_info=True, **safely
+            name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
         )
         extractor = transformers.AutoFeatureExtractor.from_pretrained(name, **safely)
     except Exception as error:

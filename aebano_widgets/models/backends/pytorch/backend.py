@@ -1,5 +1,6 @@
 """Running a PyTorch module on its own device, and leaving it as it was."""
 
+import io
 import math
 import threading
 import zlib
@@ -9,6 +10,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
+import cloudpickle
 import numpy as np
 import torch
 from cachetools import LRUCache
@@ -36,6 +38,18 @@ class _Enough(BaseException):
     """Ends a pass of which nothing more is needed."""
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """For a survey's workers. It also takes the modules that refuse to be pickled."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, torch.jit.ScriptModule):
+            torch.jit.save(value, saved := io.BytesIO())
+            return torch.jit.load, (io.BytesIO(saved.getvalue()),)
+        if isinstance(value, torch.nn.Module) and torch.nn.utils.parametrize.is_parametrized(value):
+            return object.__new__, (type(value),), vars(value)
+        return super().reducer_override(value)
+
+
 class PyTorch(Backend):
     thread_safe = True
     advice = (
@@ -55,7 +69,8 @@ class PyTorch(Backend):
         self._layers: LRUCache[tuple[int, ...], list[Layer]] = LRUCache(8)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.output)
+        _Pickler(packed := io.BytesIO()).dump((self.model, self.output))
+        return _unpacked, (packed.getvalue(),)
 
     def run(self, x: Floats) -> Any:
         with self._evaluating():
@@ -220,6 +235,10 @@ class PyTorch(Backend):
 
 def wrap(model: Any, output: Output) -> Backend:
     return PyTorch(model, output)
+
+
+def _unpacked(packed: bytes) -> PyTorch:
+    return PyTorch(*cloudpickle.loads(packed))
 
 
 def _ends_in(op: Operation, output: Any) -> bool:
