@@ -105,7 +105,7 @@ class Classifier:
         self.description = description
         self.n_outputs = 0
         """The width of what `run` returns: 1 for a binary model, else the number of classes."""
-        self._given, self._waveform = model, isinstance(frontend, WaveformGrid)
+        self._waveform = isinstance(frontend, WaveformGrid)
         self._settled = isinstance(prepare, steps.Settled) or steps.settle_order(self.prepare)
         self._readout = Readout(activation, as_labels(labels), pool, not frontend.frames)
         self._runner = Runner(self.backend, self.prepare, self._readout)
@@ -262,7 +262,7 @@ class Classifier:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, or a survey's worker, builds it anew: traces and locks do not travel."""
-        return partial(type(self), **self._arguments()), (self._given,)
+        return partial(type(self), **self._arguments()), (self.backend,)
 
     # What follows is for the engine.
 
@@ -327,9 +327,11 @@ class Classifier:
         return self._runner.thread_safe
 
     def top_class(self, probabilities: Floats) -> int:
-        """A detector's own class, or else the likeliest that is not background."""
-        if self.detector:
-            return 1
+        """The default class of interest: a detector's own, or else the `answer`."""
+        return 1 if self.detector else self.answer(probabilities)
+
+    def answer(self, probabilities: Floats) -> int:
+        """The likeliest class that is not background; for a detector, whether it fires."""
         return int(np.where(np.isin(self.labels, self.background), -1, probabilities).argmax())
 
     def stamp(self) -> Hashable | None:

@@ -41,6 +41,7 @@ def test_pooled_log_odds_survive_saturation():
 
 def test_a_detector_hears_its_sound_wherever_it_lies(tmp_path):
     detector = listener(lambda x: by_frame(x)[:, 30:66].max(1), labels=["x"], activation="sigmoid")
+    assert (detector.top_class([0.9, 0.1]), detector.answer([0.9, 0.1])) == (1, 0)
     assert (detector.hop(96), detector.pool) == (24, "max")
     for lead in range(4000, 20_000, 2000):
         p = detector.predict(np.concatenate([hiss(lead, level=0.004), planted.burst(30_000)]), SR)

@@ -39,7 +39,12 @@ class Keras(Backend):
             )
         self.shape, self.shape_binds = shapes[0] and tuple(shapes[0][1:]), bool(inputs)
         self.batch = shapes[0][0] if inputs else None
-        self._trace = lru_cache(_TRACES)(lambda shape: Graph(model, (self.batch, *shape), output))
+        self._trace = lru_cache(_TRACES)(
+            lambda shape: Graph(model, (self.batch, *shape), self.output)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.model, self.output)
 
     def graph(self, x: Floats) -> Graph:
         # One trace serves clips of every length, where the model allows it.
