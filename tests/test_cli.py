@@ -59,7 +59,7 @@ def test_it_takes_a_models_own_file(clip, frontend):
 
 def test_it_surveys_a_data_set(audio, out, capsys):
     assert main(["survey", str(audio), "--out", str(out), "--max-features", "3"]) == 0
-    survey = aw.Survey.open(out)
+    survey = aw.Survey.load(out)
     assert capsys.readouterr().out.splitlines() == survey.report().splitlines()
     assert survey.to_frame().feature.max() <= 3
 
