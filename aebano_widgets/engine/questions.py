@@ -86,9 +86,7 @@ def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
             'method="sounds" and perturbation="remove".'
         )
     classifier, before, separation = prober.classifier, e.clip_scores, e.separation
-    answer = classifier.top_class(before.probabilities)
-    if classifier.detector:
-        answer = int(before.probabilities.argmax())
+    answer = classifier.answer(before.probabilities)
     # A background class that already leads is no answer, so it neither wins nor stands in the way.
     running = before.probabilities <= before.probabilities[answer]
     if to is None:

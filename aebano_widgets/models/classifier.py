@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -18,7 +17,7 @@ from ..arrays import Floats, Mask, frozen
 from ..audio import signals
 from ..audio.clip import Clip
 from ..audio.frontend import Frontend
-from ..audio.frontends import WaveformGrid
+from ..audio.frontends import AudioSetMel, WaveformGrid
 from ..audio.recording import Audio, Excerpt
 from ..errors import ModelError, SettingError, as_list, one_of, whole
 from . import backends, checking, outputs, selftest, steps, storage
@@ -432,10 +431,11 @@ class Classifier:
 
         frames = self.frontend.frames or max(self.frontend.n_frames(samples), 1)
         raw = selftest.try_out(self._runner, sound, self.batch_size(frames))
-        if len({layout.swap for layout in self._runner.layouts}) > 1 and not self._settled:
-            if self.backend.shape is not None:
-                raise ModelError(_EITHER_ORDER)
-            warnings.warn(f"{_EITHER_ORDER} Time is taken to come first.", stacklevel=3)
+        # VGGish's and YAMNet's patches are time first by definition, unless a model says otherwise.
+        by_convention = isinstance(self.frontend, AudioSetMel) and self.backend.shape is None
+        either = len({layout.swap for layout in self._runner.layouts}) > 1
+        if either and not (self._settled or (by_convention and frames != self.frontend.bands)):
+            raise ModelError(_EITHER_ORDER)
         labels = fit_labels(self._readout.labels, raw.shape[1])
         for label in self.background:
             class_index(labels, label)

@@ -125,7 +125,8 @@ class _Panels:
         axes.set(ylim=(len(sounds) - 0.4, -0.6), xlabel="Share of the score")
 
     def _image(self, axes: Axes, values: Any, **style: Any) -> None:
-        extent = (*self.e.frame_edges_s[[0, -1]], 0, self.e.frontend.bands)
+        edges = self.e.frame_edges_s
+        extent = edges[0], edges[-1], 0, self.e.frontend.bands
         axes.imshow(values, origin="lower", aspect="auto", extent=extent, **style)
 
     def _backdrop(self, axes: Axes, title: str) -> None:
