@@ -105,10 +105,8 @@ class Take:
     def eventful(self) -> bool:
         """Whether something begins or ends abruptly, and is brief or has a spectrum of its own.
         Rain, surf and engines only swell, and there the background is the sound."""
-        if self.event_level <= self.background.std():
-            return False
         power = np.abs(_stft(self, self.samples)) ** 2
-        thirds = np.searchsorted(_transform(self).f, grid(self.frontend)[:: _OCTAVE // 3])
+        thirds = np.searchsorted(_bins(self), grid(self.frontend)[:: _OCTAVE // 3])
         bands = np.add.reduceat(power, np.unique(thirds // 8 * 8).clip(2))[:-1]
         # In tenths of a second, or in a short clip tenths of its length.
         tenth = max(1, min(12, bands.shape[1] // 10))
@@ -116,8 +114,10 @@ class Take:
         db = 10 * np.log10(smooth + _TINY)
         abrupt = np.abs(db[:, 2 * tenth :] - db[:, : -2 * tenth]).max(initial=0)
         rises = np.quantile(db, 0.98, axis=1) - np.quantile(db, 0.2, axis=1)
-        busy = np.square(self.events).mean() / self.event_level**2
-        return bool(abrupt >= _ONSET_DB and (busy < 0.2 or np.ptp(rises) >= _ONSET_DB))
+        if abrupt < _ONSET_DB or self.event_level <= self.background.std():
+            return False
+        brief = np.square(self.events).mean() < 0.2 * self.event_level**2
+        return bool(brief or np.ptp(rises) >= _ONSET_DB)
 
 
 def grid(frontend: Frontend) -> Floats:
@@ -127,17 +127,21 @@ def grid(frontend: Frontend) -> Floats:
     return np.asarray(top * 2 ** (np.arange(-int(octaves * _OCTAVE), 1) / _OCTAVE))
 
 
-def _transform(take: Take) -> signal.ShortTimeFFT:
+def _framing(take: Take) -> dict[str, int]:
     hop = max(1, min(round(_BRIEF_S * take.frontend.sr), len(take.samples)) // 4)
-    return signal.ShortTimeFFT(hann(4 * hop), hop, take.frontend.sr)
+    return {"nperseg": 4 * hop, "noverlap": 3 * hop}
+
+
+def _bins(take: Take) -> Floats:
+    return np.asarray(fft.rfftfreq(_framing(take)["nperseg"], 1 / take.frontend.sr))
 
 
 def _stft(take: Take, samples: Floats) -> Floats:
-    return np.asarray(_transform(take).stft(samples))
+    return np.asarray(signal.stft(samples, **_framing(take))[2])
 
 
 def _istft(take: Take, cells: Floats) -> Floats:
-    return np.asarray(_transform(take).istft(cells, k1=len(take.samples)), np.float32)
+    return np.asarray(signal.istft(cells, **_framing(take))[1][: len(take.samples)], np.float32)
 
 
 def _noise(n: int) -> Floats:
@@ -220,7 +224,7 @@ class Tone:
 
     def remove(self, take: Take) -> Take:
         """The tone's bins become noise that follows the bins beside them, frame by frame."""
-        cells, bins = _stft(take, take.samples), _transform(take).f
+        cells, bins = _stft(take, take.samples), _bins(take)
         hz, _, over = _within(take, self.zones).T
         # A Hann window's leakage falls by 18 dB with each doubling of the distance.
         reach = bins[1] * np.maximum(2.5, 2 ** ((over - 12) / 18))
