@@ -23,35 +23,39 @@ from aebano_widgets.view.export import STATIC
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
-def quickstart(explorer, dog, bands, strongest):
-    e = explorer.wait()
-    assert len(e.patches) == 5, "five slices"
-    assert e.label == "rooster", "the top class is rooster"
-    assert e.probabilities[1, [e.coi, dog.wait().coi]].min() > 0.3, "torn between them"
+def quickstart(aw, explorer, dog, thesis, explanation):
+    def share(samples, start, end):
+        """How much of the energy lies between those seconds."""
+        energy = samples**2
+        return energy[round(start * 16e3) : round(end * 16e3)].sum() / energy.sum()
 
-    def crow_share(e, row):
-        """How much of a feature's energy comes after the barks have ended."""
-        energy = e.audio([(1, row.feature)]) ** 2
-        return energy[round(1.45 * e.sr) :].sum() / energy.sum()
+    e, crow, barks = explorer.wait(), (1.45, 3.4), (0, 1.45)
+    first, bark = e.sounds.loc[1], int(e.feature_map[20, 30])
+    assert e.label == "rooster", "The top class is rooster"
+    assert share(e.audio([1]), *crow) > 0.95, "It is the crow"
+    assert first.p_alone > 0.5, "by itself it scores over 0.5"
+    assert round(e.clip_probabilities[e.coi], 1) == 0.5, "falls from about 0.5"
+    assert first.p_without < 0.1, "to under 0.1"
+    assert share(e.audio([bark]), *barks) > 0.9, "Now you hear the barks"
+    assert e.sounds.share[bark] < 0.05, "They do nothing for rooster"
+    influence = dog.wait().influence
+    assert influence[20, 30] > 0.3 > 0.05 > influence[35, 230], "the barks are green, and the crow"
+    explorer.rather_than = "dog"
+    assert explorer.wait().influence[20, 30] < -0.2, "The barks turn orange"
+    flip = aw.Engine().flip(e)
+    assert flip.selection == [1], "Here it is the crow"
 
-    def extremes(e):
-        rows = e.to_frame().query("patch == 1").sort_values("npir")
-        return rows.iloc[-1], rows.iloc[0]
-
-    green, orange = extremes(e)
-    assert crow_share(e, green) > 0.9, "the first notes of the crow"
-    assert round(green.p_original, 1) == 0.6, "falls from about 0.6"
+    e = thesis.wait()
+    assert len(e.patches) == 5, "five patches"
+    assert e.probabilities[1, [e.coi, explanation.coi]].min() > 0.3, "torn between them"
+    rows = e.to_frame().query("patch == 1").sort_values("npir")
+    green, orange = rows.iloc[-1], rows.iloc[0]
+    assert share(e.audio([(1, green.feature)]), *crow) > 0.9, "the first notes of the crow"
+    assert round(green.p_original, 1) == 0.6, "fall from about 0.6"
     assert green.p_perturbed < 0.2, "to under 0.2"
-    assert crow_share(e, orange) < 0.2, "It is the bark"
+    assert share(e.audio([(1, orange.feature)]), *barks) > 0.8, "It is the bark"
     assert round(orange.p_perturbed, 1) == 0.9, "rises to about 0.9"
-    green, orange = extremes(dog.wait())
-    assert green.npir > 0.5 > 0.1 > crow_share(dog.wait(), green), "the bark supports dog"
-    assert orange.npir < -0.3 < 0.9 < crow_share(dog.wait(), orange), "the crow opposes it"
-
-    low = bands.wait().to_frame().query("patch == 0 and feature == 1").iloc[0]
-    assert (low.area, round(low.high_hz, -3)) == (0.5, 2000), "below about 2 kHz"
-    assert low.p_original > 0.9 > 0.1 > low.p_perturbed, "no longer takes for a dog"
-    assert sorted(strongest.patch) == [0, 1], "the barks of patches 0 and 1"
+    assert explanation.feature_map[20, [30, 70, 110]].tolist() == [1] * 3, "the barks come first"
     assert Path("dog.html").stat().st_size > 100_000, "It lands beside this notebook"
 
 

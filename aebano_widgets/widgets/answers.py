@@ -83,7 +83,7 @@ def sweeps(found: Robustness, label: str) -> protocol.Robustness:
         protocol.Sweep(
             change=change,
             title=CHANGES[change].title,
-            sentence=found.sentences[change],
+            sentence=found.sentences[change].removeprefix(f"{CHANGES[change].title}: "),
             versions=[
                 protocol.Version(
                     amount=float(row.amount),

@@ -17,8 +17,8 @@ _SETTLE_S = 0.4
 # JupyterLab never falls back on the other forms in a widget's own output, so the picture has an
 # output to itself. It hides while the widget is there, and else hides "model not found".
 _HTML = """<style>
-body:has(.{name}-live) :is(.{name}, .jp-OutputArea-child:has(.{name})),
-.jp-OutputArea-child:has(+ * .{name}):not(:has(.jp-OutputArea-output *)) {{ display: none; }}
+body:has(.{name}-live) :is(.{name}, .jp-OutputArea-child:has(.{name})) {{ display: none; }}
+.jp-OutputArea-child:has(+ * .{name}) .jp-OutputArea-output:not(:has(*)) {{ font-size: 0; }}
 </style><figure class="{name}" style="margin: 0"><img alt="The view as it was last seen"
 src="data:image/png;base64,{png}">
 <figcaption>Run the cell to click and listen.</figcaption></figure>"""

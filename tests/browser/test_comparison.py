@@ -20,7 +20,7 @@ def test_panes_with_different_front_ends_share_one_axis(lab):
     assert lab.get("w.wait().frame_edges_s[-1] != other.wait().frame_edges_s[-1]")
     expect(second.part("source")).to_contain_text("<b>Theirs</b>")
     p, mean = lab.get("both.to_frame().iloc[1][['probability', 'mean_npirp']].tolist()")
-    expect(second.part("headline")).to_contain_text(f"loud: p {p:.2f} · mean nPIRP")
+    expect(second.part("headline")).to_contain_text(f"p {p:.2f} · mean nPIRP")
     expect(second.part("headline")).to_contain_text(f"{abs(mean):.2f}")
     whole = ruler(first)
     assert ruler(second) == whole

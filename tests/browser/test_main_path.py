@@ -2,7 +2,8 @@
 
 import random
 
-from browser.driver import View, assert_played
+import numpy as np
+from browser.driver import View, assert_played, lag
 from playwright.sync_api import expect
 
 WHISTLE = 0.45, 0.65
@@ -14,12 +15,26 @@ def choose_class(view, text):
     view.page.keyboard.press("Enter")
 
 
-def test_the_demo_scene_with_the_bundled_classifier(lab):
+def test_the_quickstarts_steps_in_order(lab):
+    def hear(act, samples):
+        view.listen()
+        act()
+        heard = np.trim_zeros(view.heard())
+        expected = np.array(lab.get(f"w.explanation.audio(w.selected, {samples!r})"))
+        start = lag(expected, heard)
+        np.testing.assert_allclose(heard[80:-80], expected[start:][80 : len(heard) - 80], atol=1e-5)
+        return (start + np.square(heard) @ np.arange(len(heard)) / np.square(heard).sum()) / 16_000
+
     view = lab.show("aw.Explorer(prefetch=False)")
     expect(view.part("about")).to_contain_text("ten sounds")
-    expect(view.part("class")).to_have_count(5)
-    expect(view.part("sentence")).to_contain_text(lab.get("w.explanation.label"))
-    expect(view.control("Method")).to_have_value("sounds")
+    assert 1.5 < hear(lambda: view.click(0.45, 0.45), "only") < 3.3
+    hear(view.sound(1).get_by_role("switch").click, "perturbed")
+    expect(view.part("class").first).to_contain_text("rooster0.51 → 0.0")
+    assert hear(lambda: view.click(0.06, 0.3), "only") < 1.4
+    view.control("Method").select_option("spectrogram")
+    lab.settled("w.method == 'spectrogram'")
+    assert 1.45 < hear(lambda: view.click(0.33, 0.55), "only") < 2
+    expect(view.part("readout")).to_contain_text("Patch 1")
 
 
 def test_each_control_recomputes_in_the_kernel(lab):

@@ -231,7 +231,7 @@ var shared_default = {
   colours: { opposes: [213, 94, 0], neutral: [150, 154, 160], supports: [0, 158, 115] },
   margins_px: { left: 48, right: 8 },
   patches_sent_ahead: 12,
-  sound_rows: 10
+  sound_rows: 7
 };
 
 // src/shapes.ts
@@ -2741,7 +2741,7 @@ function source({ store }) {
       name.hidden = !title && catalog.clips.length > 1;
       name.textContent = name.title = title || catalog.clips[clip];
       const length = spectrogram && extent(spectrogram);
-      const facts = title ? [catalog.clips[clip], catalog.classifier] : [length, catalog.classifier, catalog.description];
+      const facts = title ? [catalog.classifier, catalog.clips[clip]] : [length, catalog.classifier, catalog.description];
       about.textContent = about.title = facts.filter(Boolean).join(" \xB7 ");
     }
   );
@@ -2750,7 +2750,7 @@ function source({ store }) {
     if (!snapshot) return;
     const p = probability(snapshot.probabilities[catalog.labels.indexOf(snapshot.label)]);
     const mean = snapshot.finished ? signed(snapshot.mean_npirp) : "\u2026";
-    headline.textContent = headline.title = `${snapshot.label}: p ${p} \xB7 mean nPIRP ${mean}`;
+    headline.textContent = headline.title = `p ${p} \xB7 mean nPIRP ${mean}`;
   });
   return h("div.source", {}, name, headline, stepper, about);
 }

@@ -36,7 +36,7 @@ export function source({ store }: Context): HTMLElement {
       name.textContent = name.title = title || catalog.clips[clip];
       const length = spectrogram && format.extent(spectrogram);
       const facts = title
-        ? [catalog.clips[clip], catalog.classifier]
+        ? [catalog.classifier, catalog.clips[clip]]
         : [length, catalog.classifier, catalog.description];
       about.textContent = about.title = facts.filter(Boolean).join(" · ");
     },
@@ -46,7 +46,7 @@ export function source({ store }: Context): HTMLElement {
     if (!snapshot) return;
     const p = format.probability(snapshot.probabilities[catalog.labels.indexOf(snapshot.label)]);
     const mean = snapshot.finished ? format.signed(snapshot.mean_npirp) : "…";
-    headline.textContent = headline.title = `${snapshot.label}: p ${p} · mean nPIRP ${mean}`;
+    headline.textContent = headline.title = `p ${p} · mean nPIRP ${mean}`;
   });
   return h("div.source", {}, name, headline, stepper, about);
 }
