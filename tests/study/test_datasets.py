@@ -126,7 +126,7 @@ def test_birdclef_has_species_for_classes(tmp_path, audio, name, inside):
         f"{bird},\"['a', 'b']\",{inside.format(bird)}{n}.ogg"
         for bird, n in (("jay", 1), ("owl", 2))
     ]
-    put(tmp_path, {name: "\n".join(["primary_label,secondary_labels,filename", *lines])})
+    put(tmp_path, {name: "\n".join(["primary_label,class_name,filename", *lines])})
     for source in (tmp_path, tmp_path / name):
         assert rows(aw.datasets.load(source)) == [
             ("jay/1.ogg", "jay", None),

@@ -96,7 +96,7 @@ def _read_scenes(root: Path, encoding: str) -> list[Item]:
     def rows(*patterns: str) -> list[tuple[str, list[str]]]:
         """The cells of each line, after the fold that the file is named for."""
         return [
-            (path.name.rpartition("_")[0], [cell.strip() for cell in line.split("\t")])
+            (path.name.rpartition("_")[0], [cell.strip() for cell in re.split("[\t,;]", line)])
             for pattern in patterns
             for path in sorted([*root.glob(f"{pattern}.txt"), *root.glob(f"{pattern}.csv")])
             for line in tables.read_text(path, encoding).splitlines()

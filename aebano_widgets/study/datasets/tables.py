@@ -35,8 +35,8 @@ _HEADINGS = {
         *("slicefilename", "file", "audiofile", "beginfile", "fname"),
     ),
     "label": (
-        *("label", "category", "classname", "scenelabel", "scene", "class"),
-        *("primarylabel", "eventlabel", "labels"),
+        *("label", "primarylabel", "eventlabel", "category", "classname", "scenelabel"),
+        *("scene", "class", "labels"),
     ),
     "fold": ("fold", "split"),
     "recording": ("recording", "srcfile", "fsid", "identifier"),
