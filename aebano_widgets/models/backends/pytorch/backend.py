@@ -30,6 +30,8 @@ _ENDINGS: dict[str, _Ending] = {
     "sigmoid": "sigmoid",
     "linear": "linear",
 }
+# Values in one tensor for each thread. Past a processor's cache, a pass costs half as much again.
+_CACHED = 1 << 19
 # Two classifiers may share a module, whose training flags they must not set and restore at once.
 _LOCKS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 
@@ -66,6 +68,8 @@ class PyTorch(Backend):
         plain = getattr(model, "_orig_mod", model)
         self._plain = plain.module if isinstance(plain, torch.nn.DataParallel) else plain
         self._endings: list[_Ending] = []
+        self._growth = 0.0
+        """The largest tensor that a pass makes on the CPU, against its input."""
         self._layers: LRUCache[tuple[int, ...], list[Layer]] = LRUCache(8)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,10 +78,14 @@ class PyTorch(Backend):
 
     def run(self, x: Floats) -> Any:
         with self._evaluating():
-            given = self._tensor(x)
-            if self._endings in ([None], ["linear"]):
-                return _array(self._forward(given, self.model))
-            return _array(self._logits(given))
+            rows = _CACHED * torch.get_num_threads() / (self._growth * x[0].size or 1)
+            parts = np.array_split(x, max(int(len(x) / max(rows, 2)), 1))
+            results = [self._run(self._tensor(part)) for part in parts]
+        return np.concatenate(results) if len(results) > 1 else results[0]
+
+    def _run(self, x: Any) -> Any:
+        plain = self._endings in ([None], ["linear"])
+        return _array(self._forward(x, self.model) if plain else self._logits(x))
 
     def ending(self, x: Floats) -> _Ending:
         if not self._endings:
@@ -202,6 +210,8 @@ class PyTorch(Backend):
         def note(step: Step, op: Operation) -> Any:
             if op.name in _ENDINGS:
                 last.append(op)
+            if not self._endings and op.output.is_cpu and op.output.shape[:1] == x.shape[:1]:
+                self._growth = max(self._growth, op.output.numel() / x.numel())
             if see is None or (other := see(step, op)) is None:
                 return None
             watch.differentiates = True
