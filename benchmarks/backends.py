@@ -75,7 +75,7 @@ def pytorch():
         optimiser.step()
     model.eval()
 
-    options = {"labels": labels, "activation": "softmax", "prepare": "time_first"}
+    options = {"labels": labels, "activation": "softmax"}
     classifier = aw.Classifier(model, frontend=aw.frontends.VGGISH, name="PyTorch CNN", **options)
     sound = {"audio": subjects.real_clips()[0], "sr": subjects.SR}
     patches = torch.tensor(aw.Engine(classifier=classifier, **sound).inputs())[:, None, None]

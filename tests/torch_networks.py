@@ -200,7 +200,7 @@ def saved(folder, *parts):
 def kinds(folder):
     """Name to a function that builds the classifier."""
 
-    def cells(model, prepare=("time_first",), **options):
+    def cells(model, prepare=(), **options):
         return planted.listener(model, prepare=list(prepare), **{"activation": "softmax"} | options)
 
     def samples(model):
@@ -213,7 +213,7 @@ def kinds(folder):
 
     def frequency_first():
         per_band = [nn.AdaptiveAvgPool2d((None, 1)), nn.Flatten(), head(1, 4 * 32)]
-        return cells(nn.Sequential(*trunk(), *per_band), prepare=())
+        return cells(nn.Sequential(*trunk(), *per_band))
 
     def frames():
         per_frame = [Apply(lambda x: x.mean(3).transpose(1, 2)), head(5)]

@@ -144,7 +144,7 @@ def test_workers_give_the_serial_survey(kind, executor, files, tmp_path):
         "onnx": lambda: exported.classifier(files[0]),
         "litert": lambda: exported.classifier(files[1]),
         "module": lambda: planted.listener(
-            nn.Sequential(torch_networks.sequential(), nn.Softmax(1)), prepare="time_first"
+            nn.Sequential(torch_networks.sequential(), nn.Softmax(1))
         ),
         "wav2vec2": torch_networks.kinds(tmp_path / "model")["wav2vec2"],
     }[kind]()

@@ -82,11 +82,11 @@ def test_the_burst_is_drawn_where_it_is(engine, kind, method):
         return
     assert reason is None
     e = engine.explain(method=method, coi="burst", k=8)
+    if method != "sounds":
+        assert e.perturbation == ("flatten" if kind == "keras normalised per frame" else "mute")
     assert e.influence.max() > 0.05
 
     shown = e.relevance if METHODS[method].depends_on_coi else e.influence
-    if shown is None:
-        shown = e.influence
     hz = aw.frontends.VGGISH.edges_hz
     burst = e.box(FRAMES.start / 100, FRAMES.stop / 100, hz[BANDS.start], hz[BANDS.stop])
     top = shown >= 0.8 * shown.max()

@@ -39,7 +39,7 @@ def resnet(seed=0):
 
 
 def wrap(model, **options):
-    own = {"labels": LABELS, "activation": "softmax", "prepare": "time_first"}
+    own = {"labels": LABELS, "activation": "softmax"}
     return planted.listener(model, **own | options)
 
 
@@ -165,8 +165,8 @@ def test_more_training_is_noticed():
 
 
 def test_a_misfit_says_what_to_pass():
-    with pytest.warns(UserWarning, match='"transpose"'):
-        wrap(resnet(), prepare=None)
+    with pytest.raises(aw.AebanoError, match='"transpose"'):
+        wrap(resnet(), prepare=None, frontend=aw.frontends.LibrosaMel(sr=SR, frames=40))
     with pytest.raises(aw.AebanoError, match='activation="softmax"'):
         wrap(resnet(), activation=None)
     with pytest.raises(aw.AebanoError, match=r"'embedding'.*'scores'.*output="):
@@ -203,7 +203,7 @@ def test_a_recurrent_network_is_mapped_on_its_convolutions():
             return self.dense(self.gru(x)[0].mean(1))
 
     torch.manual_seed(0)
-    e = aw.explain(planted.burst(), wrap(Recurrent(), prepare=None), sr=SR, method="grad_cam", k=2)
+    e = aw.explain(planted.burst(), wrap(Recurrent()), sr=SR, method="grad_cam", k=2)
     assert np.abs(e.relevance[40:54, 12:32]).sum() > 0.98 * np.abs(e.relevance).sum() > 0
 
 
