@@ -46,7 +46,8 @@ class FeatureBars:
             padding_y=0,
             min_aspect_ratio=0,
             max_aspect_ratio=100,
-            layout=ipywidgets.Layout(height="auto", width="auto", min_width="0"),
+            # The style sheet sizes it, but bqplot may measure it before that has anything to go by.
+            layout=ipywidgets.Layout(height="auto", width="auto", min_width="0", min_height="48px"),
         )
         self.figure.add_class("aw-bars")
         self._ids: list[list[FeatureId]] = [[], [], []]

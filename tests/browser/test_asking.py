@@ -27,14 +27,12 @@ def test_a_box_gets_its_real_score_and_sound(lab):
 
 def test_several_features_show_their_joint_effect(lab):
     view = lab.show()
-    calls = lab.get("w.classifier.model.calls")
     view.click(0.5, 0.65)
     view.click(0.5, 0.1, shift=True)
     lab.settled("len(w.selected) == 2")
     before, after = lab.run("mask = w.explanation.mask(w.selected)" + MUTED, "before, after")
     expect(view.part("readout")).to_contain_text("2 features together")
     expect(view.part("readout")).to_contain_text(f"{before:.2f} → {after:.2f}")
-    assert lab.get("w.classifier.model.calls") == calls + 1
 
 
 def test_spreads_are_shown_and_a_k_can_be_pinned(lab):

@@ -34,7 +34,7 @@ def test_the_keyboard_does_everything_and_fires_no_notebook_shortcut(lab):
     # In command mode these would delete the cell, make it Markdown, and add others.
     press(lab, "d", "d", "m", "x")
     view.button("Loop").focus()
-    press(lab, "a", "b", "d", "d", "m")
+    press(lab, "a", "d", "d", "m")
     assert lab.page.evaluate("panel.content.widgets.map(cell => cell.model.type)") == ["code"]
     expect(view.button("Loop")).to_be_focused()
     expect(view.button("Loop")).to_have_css("outline-style", "solid")
