@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...explanation import Explanation
 from ...perturbations import Remove
 from ...prober import Prober
@@ -46,12 +44,12 @@ class Sounds(Method):
         needed = _IDLE_PASSES + (_PASSES - _IDLE_PASSES) * probing.activity**2
         budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())
         budget -= _WATCHING + len(e.windows) + probing.passes
-        trial = Trial(prober, e, pieces, budget, probing.floor_stays)
+        trial = Trial(prober, e, pieces, probing, budget)
         verdicts = trial.without_bystanders(trial.judge(trial.cut(most)), most)
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
-        changes = np.max([v.changes for v in verdicts], axis=0)
-        pieces.cells = tiles.cells(probing.revised(pieces, verdicts))
-        influence = painted(pieces, sounds, shares, e, changes) * trial.size(changes.max())
         supporting = trial.supporting(verdicts, shares)
+        evidence = probing.revised((pieces.mask(v.sound), v.heights) for v in verdicts)
+        influence = painted(pieces, tiles.cells(evidence), verdicts, shares, supporting, e)
+        influence *= trial.size(max(v.changes.max() for v in verdicts))
         opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]
         yield scored(prober, e, Cut(pieces, sounds, shares, influence, supporting, opposing))

@@ -12,8 +12,8 @@ from ....arrays import Array, Floats, Ints, Mask
 from .scene import Scene, Texture
 
 _FOREGROUND = 0.25
-_APART=True
-_HALO=0.5
+_APART = True
+_HALO = 0.5
 _SWELLING = 0.25
 _LEAST_EVENT = 12.0  # in cells times nepers: less is a flicker of the background
 _BACKGROUND_PARTS = 8
@@ -139,6 +139,10 @@ class Pieces:
     def floor(self) -> Ints:
         """The pieces of the background."""
         return np.flatnonzero(self._layer == 3)
+
+    def mask(self, sound: Sound) -> Mask:
+        """(2, frames, rows)"""
+        return self.spread([sound], np.ones(1, bool))
 
     def masks(self, sets: Sequence[Ints]) -> Mask:
         """(n, 2, frames, bands) for n sets of pieces."""

@@ -104,7 +104,9 @@ class Tiling:
         """Of the sound with that (2, frames, rows) layer mask."""
         tile, times, shares = self._under(window)
         picked = mask[:, self.rows(window)][_LAYERS]
-        kept, whole = (self._amounts(tile, times, x, floor_stays) for x in (shares * picked, shares))
+        kept, whole = (
+            self._amounts(tile, times, x, floor_stays) for x in (shares * picked, shares)
+        )
         return Reading(tile, _both(kept, whole))
 
     def kept(self, probe: Probe, floor_stays: bool) -> Floats:

@@ -12,11 +12,16 @@ from ...results import NEUTRAL
 from ...target import moved
 from .cutting import Pieces, Sound
 from .scene import Texture
+from .trial import Verdict
 
-_SUPPORT = 0.15  # the share at which a sound takes its full colour
-_OPPOSITION = 0.4
+_SUPPORT = 0.15
+_OPPOSITION = 0.3  # the share at which a sound takes its full colour
+_SETTING = 0.2
 _TRACE = 0.03  # what is left of the evidence elsewhere: too little to see
-_AT_LEAST = 0.5  # of its share of the strongest's colour, where the probes missed a sound
+_W=(2,1.5)
+_FULL=.5
+_OFF=.05
+_AT_LEAST = 0.3  # of its share of the strongest's colour, where the probes missed a sound
 _ABSENT = 0.05
 
 
@@ -46,26 +51,34 @@ def sketch(pieces: Pieces, most: int, e: Explanation, activity: Floats) -> Cut:
 
 
 def painted(
-    pieces: Pieces, sounds: Sequence[Sound], shares: Floats, e: Explanation, changes: Floats
+    pieces: Pieces,
+    cells: Floats,
+    verdicts: Sequence[Verdict],
+    shares: Floats,
+    supporting: Sequence[int],
+    e: Explanation,
 ) -> Floats:
-    """(frames, rows). `changes` are the most that any sound moves each window's score."""
-    scene, shares = pieces.scene, shares * (np.abs(shares) >= NEUTRAL / 2)
-    if not shares.any():
+    """(frames, rows), from the (textures, frames, rows) evidence in `cells`."""
+    scene, sounds = pieces.scene, [v.sound for v in verdicts]
+    if np.abs(shares).max() < NEUTRAL:
         return np.zeros_like(scene.peak)
-    gates = np.clip([shares / _SUPPORT, -shares / _OPPOSITION], 0, 1)
-    signs, strongest = np.sign(shares), max(shares.max(), -shares.min())
-    evidence = np.array([sound.evidence for sound in sounds])
-    lacking = np.maximum(_AT_LEAST * np.abs(shares) / strongest - signs * evidence, 0)
-    tables = np.array([*(_TRACE + (1 - _TRACE) * gates), signs * lacking], np.float32)
-    maps = np.stack([pieces.spread(sounds, table) for table in tables], axis=1)
-    picture = np.zeros_like(scene.peak)
+    rising = (shares / max(shares.max(), _SUPPORT) - _OFF) / _FULL
+    gates = np.clip([rising, -shares / _OPPOSITION], 0, 1)
+    gates[0, [v.is_setting and n not in supporting for n, v in enumerate(verdicts)]] *= _SETTING
     layers = slice(Texture.FLOOR), slice(Texture.FLOOR, None)
-    for textures, values, width in zip(layers, maps, (1, 3), strict=True):
-        rising, falling, missed = (scene.blur(x, width, width) for x in values)
-        held = scene.shares[textures]
-        own = (pieces.cells[textures] * held).sum(axis=0) + missed * held.sum(axis=0)
-        picture += own * np.where(own > 0, rising, falling)
-    return _colours(picture * _presence(e, changes))
+    held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
+    own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
+    own /= np.abs(own.sum(axis=0)).max() + np.float32(1e-30)
+    for n in (*supporting, *np.flatnonzero(shares < -_OPPOSITION / 2).tolist()):
+        weights = held * pieces.mask(sounds[n])
+        mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
+        least = _AT_LEAST * shares[n] / np.abs(shares).max()
+        own += (least - mean) * (mean / least < 1) * weights
+    tables = (_TRACE + (1 - _TRACE) * gates).astype(np.float32)
+    picture = np.zeros_like(scene.peak)
+    for values, *gate in zip(own, *(pieces.spread(sounds, x) for x in tables), strict=True):
+        picture += values * np.where(values > 0, *(scene.blur(x, *_W) for x in gate))
+    return _colours(picture * _presence(e, np.max([v.changes for v in verdicts], axis=0)))
 
 
 def _presence(e: Explanation, values: Floats) -> Floats:

@@ -1,20 +1,19 @@
 """Which probes are run: most where the class is, and no more than change the answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
-from ....arrays import Floats, Ints
+from ....arrays import Floats, Ints, Mask
 from ....models.outputs import Scores
 from ...edits import LayerEdits
 from ...explanation import Explanation
 from ...prober import Prober
 from ...threads import one_blas_thread
-from .cutting import Pieces
 from .evidence import ProbeEdits, Reading, Tiling
-from .trial import Verdict
 
 PAIRS = 13
 """Probes for each patch in which the class is heard."""
@@ -39,7 +38,7 @@ class Probing:
     def __init__(self, prober: Prober, e: Explanation, tiling: Tiling) -> None:
         self._prober, self._tiling, self._target = prober, tiling, e.target
         self._hop = prober.classifier.hop(prober.clip.window)
-        classes = [e.coi, *([] if e.target.rival is None else [e.target.rival])]
+        self._classes = classes = [e.coi, *([] if e.target.rival is None else [e.target.rival])]
         heard = e.window_scores.log_odds[:, classes].max(axis=1)
         self._floor = max(min(heard.max(), 0) - _DEPTH, -9)
         lifted = np.logaddexp(0, np.minimum(heard, 0) - self._floor)
@@ -75,26 +74,30 @@ class Probing:
                 return
             before = now
 
-    def revised(self, pieces: Pieces, verdicts: Sequence[Verdict]) -> Floats:
-        """The evidence once the sounds' own scores are counted as probes too."""
+    def revised(self, sounds: Iterable[tuple[Mask, Floats]]) -> Floats:
+        """The evidence once the sounds' own scores count as probes too. Each is a layer mask, and
+        its (2, windows) heights alone and removed."""
         windows, tiling = self._prober.windows, self._tiling
         stride = max(1, self._prober.clip.window // self._hop)
         readings, heights = [*self._readings], [*self._heights]
         with one_blas_thread():
-            for verdict in verdicts:
-                mask = pieces.spread([verdict.sound], np.ones(1, bool))
-                both = self._lift(verdict.log_odds).T - self._empty
+            for mask, both in sounds:
                 for n in range(self._best % stride, len(windows), stride):
                     if mask[:, tiling.rows(windows[n])].any():
                         readings.append(tiling.reading(windows[n], mask, self.floor_stays))
-                        heights.append(both[n])
+                        heights.append(both[:, n] - self._empty)
             return tiling.fit(readings, np.array(heights))
 
-    def _height(self, scores: Scores) -> Floats:
-        return self._lift(self._target.log_odds(scores))
+    def heard(self, scores: Scores) -> Floats:
+        """From 0 to 1: whether the class, or its rival, is there at all."""
+        return np.asarray(expit(scores.log_odds[..., self._classes].max(axis=-1) - self._floor))
 
-    def _lift(self, log_odds: Floats) -> Floats:
-        return log_odds if self._target.rival is not None else np.logaddexp(log_odds, self._floor)
+    def height(self, scores: Scores) -> Floats:
+        """The target's log-odds, levelled off where they are too low to mean anything."""
+        log_odds = self._target.log_odds(scores)
+        if self._target.rival is None:
+            return np.logaddexp(log_odds, self._floor)
+        return log_odds * self.heard(scores)
 
     def _find_ground(self) -> float:
         """An anomaly score, or a model that mistakes silence for a class, is high with every
@@ -106,8 +109,8 @@ class Probing:
         masks = np.ones((2, 2, *tiling.power[rows].shape), bool)
         masks[1, 1, ~tiling.scene.silent[rows]] = False
         edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start)
-        empty, floor = self._height(prober.score(edits, [window]))[:, 0]
-        whole = self._height(self._original)
+        empty, floor = self.height(prober.score(edits, [window]))[:, 0]
+        whole = self.height(self._original)
         explained = whole - empty > 0.5 * (whole - floor)
         self.floor_stays = bool(
             whole - floor > 0.5 and not explained and self._target.rival is None
@@ -144,7 +147,7 @@ class Probing:
         passes = [(row, probes[row // 2].window) for row in range(len(edits))]
         heights = np.concatenate(
             [
-                self._height(prober.classifier.scores(prober.run(edits, passes[at : at + _CHUNK])))
+                self.height(prober.classifier.scores(prober.run(edits, passes[at : at + _CHUNK])))
                 for at in range(0, len(passes), _CHUNK)
             ]
         )

@@ -14,6 +14,7 @@ from ...prober import Prober
 from ...results import NEUTRAL
 from ...target import NEGLIGIBLE, moved, squash
 from .cutting import Pieces, Sound
+from .probing import Probing
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ _CELLS_AT_ONCE = 1 << 22
 _FIRST_CUT = 0.62  # of the passes; the rest go to bystanders and to the supporting set
 _WORTH = 0.006
 _BYSTANDER = 0.25  # of the credit that its size would earn it
-_CARRIES = 0.7
+_CARRIES = 0.6
 _PRICE = 0.05  # the carry that one more supporting sound has to add
 _RANK = 0.3
 
@@ -43,12 +44,18 @@ class Verdict:
     """When it is all that is heard. Evidence that is held twice has a gain and no drop."""
     changes: Floats
     """(windows,) the larger of those two in each."""
-    log_odds: Floats
+    heights: Floats
     """(2, windows): alone, and without it."""
 
     @property
     def credit(self) -> float:
-        return (self.drop + self.gain) / 2
+        """Nothing opposes but what raises the score by going."""
+        return max((self.drop + self.gain) / 2, min(self.drop, 0))
+
+    @property
+    def is_setting(self) -> bool:
+        """A background that the evidence may need around it, but which says nothing by itself."""
+        return self.sound.kind == "background" and self.gain < 0.1 * self.drop
 
 
 class Trial:
@@ -56,10 +63,10 @@ class Trial:
     classes are compared, log-odds."""
 
     def __init__(
-        self, prober: Prober, e: Explanation, pieces: Pieces, budget: float, floor_stays: bool
+        self, prober: Prober, e: Explanation, pieces: Pieces, probing: Probing, budget: float
     ) -> None:
         self._prober, self._target, self._pieces = prober, e.target, pieces
-        self._floor_stays, self._budget = floor_stays, budget - 1
+        self._probing, self._floor_stays, self._budget = probing, probing.floor_stays, budget - 1
         ends = np.array([[w.first - 4, w.first + w.frames + 4] for w in e.windows])
         self._ends = np.clip(ends - prober.frames.start, 0, len(prober.frames)).T
         empty = self._heard([np.zeros(0, int)])[0]
@@ -68,6 +75,7 @@ class Trial:
         self._in_odds = self._contrast or min(map(e.target.probability, both)) > 0.9
         self._whole, self._each = self._values(e.window_scores)
         self._nothing, self._each_nothing = self._values(empty)
+        self._held = float(self._gain(self._whole, self._nothing, e.clip_scores))
         pair = [e.coi, e.target.rival or 0]
         self._unheard = self._contrast and e.window_scores.probabilities[:, pair].max() < NEGLIGIBLE
 
@@ -109,8 +117,11 @@ class Trial:
     def shares(self, verdicts: Sequence[Verdict]) -> Floats:
         """Of the score for those that support, and of what it would be for those that oppose."""
         credit = np.array([v.credit * self._counts(v) for v in verdicts])
-        drops = np.array([v.drop for v in verdicts])
-        total, held = np.maximum(credit, 0).sum(), max(self._whole - self._nothing, drops.max(), 0)
+        drops = np.array([v.drop * self._counts(v) for v in verdicts])
+        if self._contrast and np.maximum(drops, 0).sum() > self._held / 2:
+            # Sounds that are alone score erratically, and nothing here is held twice.
+            credit = drops
+        total, held = np.maximum(credit, 0).sum(), max(self._held, drops.max(), 0)
         unit = max(held, total) if self._in_odds else self._whole
         explained = 1 if self._in_odds else min(held / (unit + 1e-30), 1)
         lost = np.maximum(-np.minimum(drops, credit), 1e-30)
@@ -122,7 +133,8 @@ class Trial:
         if shares.max() < NEUTRAL:
             return []
         merit = shares + _RANK * np.array([v.sound.evidence for v in verdicts])
-        merit[shares.argmax()] = np.inf
+        merit[shares.argmax()] += 3
+        merit -= [2 * v.is_setting for v in verdicts]
         ranked = [int(n) for n in np.argsort(-merit) if shares[n] >= NEUTRAL / 2]
         carried = {1: self._carry(verdicts[ranked[0]])}
         # The search starts where the shares add up to most of the score.
@@ -151,10 +163,11 @@ class Trial:
 
     def _carry(self, verdict: Verdict) -> float:
         """1 if the class is all there with the sound alone, and gone without it."""
-        held = float(self._whole - self._nothing)
+        held = self._held
         if held <= 0.1 * abs(verdict.drop):
             return float(verdict.drop > 0)
-        return min(verdict.gain / held, 1) + min(max(verdict.drop / held, 0), 1) - 1
+        gain = held if self._contrast else verdict.gain
+        return min(gain / held, 1) + min(max(verdict.drop / held, 0), 1) - 1
 
     def _counts(self, verdict: Verdict) -> bool:
         if self._floor_stays and verdict.sound.kind == "background" and verdict.drop < 0:
@@ -168,13 +181,20 @@ class Trial:
         edits = LayerEdits(prober.separation, self._pieces.masks(sets), prober.frames.start)
         both = self._heard(sets), prober.score(edits, prober.windows)
         (alone, each_alone), (without, each_without) = map(self._values, both)
-        log_odds = np.stack([*map(self._target.log_odds, both)], axis=1)
-        gains, each_gain = alone - self._nothing, each_alone - self._each_nothing
-        if not self._contrast:
-            gains, each_gain = np.maximum(gains, 0), np.maximum(each_gain, 0)
+        gains = self._gain(alone, self._nothing, prober.pooled(both[0], prober.windows))
+        each_gain = self._gain(each_alone, self._each_nothing, both[0])
         changes = np.maximum(np.abs(self._each - each_without), np.abs(each_gain))
+        heights = np.stack([*map(self._probing.height, both)], axis=1)
         drops = self._whole - without
-        return map(Verdict, sounds, drops.tolist(), gains.tolist(), changes, log_odds)
+        return map(Verdict, sounds, drops.tolist(), gains.tolist(), changes, heights)
+
+    def _gain(self, alone: Floats, nothing: Floats, scores: Scores) -> Floats:
+        if not self._contrast:
+            return np.maximum(alone - nothing, 0)
+        # Which of two absent classes is the less absent may mean nothing. So a gain is one over
+        # both that and even odds.
+        gain = alone - np.clip(alone, np.minimum(nothing, 0), np.maximum(nothing, 0))
+        return np.asarray(gain * self._probing.heard(scores))
 
     def _heard(self, sets: Sequence[Ints]) -> Scores:
         """(n, windows, classes) with nothing but those pieces, and the floor if it stays."""
