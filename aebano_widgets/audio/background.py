@@ -144,7 +144,8 @@ def _without_ridges(floor: Floats) -> Floats:
     """Calls at one pitch, with their echoes, can fill nearly all the time at that pitch."""
     bins = np.arange(len(floor))
     around = np.rint(bins[:, None] * np.linspace(1 - _RIDGE, 1 + _RIDGE, 15)).astype(int)
-    return np.minimum(floor, 1.2 * np.median(floor[around.clip(max=bins[-1])], axis=1))
+    usual = np.median(floor[around.clip(max=bins[-1])], axis=1)
+    return np.asarray(np.minimum(floor, 1.2 * usual))
 
 
 def _smooth(power: Floats) -> Floats:

@@ -39,7 +39,7 @@ def colour(e, start, end, low=0, high=SR):
 
 
 def at(e, hz, start, seconds=0.25):
-    return colour(e, start + 0.04, start + seconds - 0.04, hz * 0.96, hz * 1.04)
+    return colour(e, start + 0.04, start + seconds - 0.04, hz * 0.98 - 20, hz * 1.02 + 20)
 
 
 def kinds(e):
@@ -107,7 +107,7 @@ def test_two_sounds_that_count_only_together_both_support():
 
 
 def test_a_sound_that_speaks_against_the_class_opposes():
-    classifier = detector(lambda x: 2 * loudest(x, 700) - loudest(x, 4000) - 3, pool="max")
+    classifier = detector(lambda x: 2 * loudest(x, 700) - loudest(x, 4000) - 3)
     e = explain(hiss(N) + beep(700, 1.1) + beep(4000, 1.5), classifier)
     assert at(e, 700, 1.1) > 0.4 > -0.2 > at(e, 4000, 1.5)
     assert e.sounds.low_hz[e.opposing[0]] > 3000
@@ -163,7 +163,10 @@ def test_a_model_with_gain_control_in_each_band_is_not_blind():
 
 
 def test_a_saturated_model_is_read_in_log_odds():
-    e = explain(hiss(N) + beep(2000, 2.2) + beep(600, 2.5), detector(lambda x: 40 + 3 * loudest(x, 2000), pool="max"))
+    e = explain(
+        hiss(N) + beep(2000, 2.2) + beep(600, 2.5),
+        detector(lambda x: 40 + 3 * loudest(x, 2000), pool="max"),
+    )
     assert at(e, 2000, 2.2) > 0.5 > 0.1 > abs(at(e, 600, 2.5))
     assert "log-odds" in e.headline
 
@@ -223,7 +226,7 @@ def test_the_first_picture_comes_after_a_fifth_of_the_passes():
 
 def test_passes_and_colour_go_where_the_class_is():
     rows, n = [], 60 * SR
-    classifier = detector(lambda x: rows.append(len(x)) or 4 * loudest(x, 700) - 8)
+    classifier = detector(lambda x: rows.append(len(x)) or 4 * loudest(x, 700) - 8, pool="mean")
     others = sum(beep(3000, start, n=n) for start in range(2, 60, 5))
     rows.clear()
     e = explain(hiss(n) + beep(700, 40.5, n=n) + others, classifier)

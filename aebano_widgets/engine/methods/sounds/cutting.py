@@ -15,13 +15,15 @@ _FOREGROUND = 0.25
 _APART = True
 _HALO = 0.5
 _SWELLING = 0.25
-_LEAST_EVENT = 12.0  # in cells times nepers: less is a flicker of the background
+_LEAST_EVENT = 10.0  # in cells times nepers: less is a flicker of the background
 _BACKGROUND_PARTS = 8
 _STRETCH_FRAMES = 500
 _SUPPORTS = 0.45
 _KINDS = ("event", "event", "tone", "background", "silence")
 _TOGETHER = 0.3  # how far a piece takes on the evidence of its whole event
 _PITCH = np.array([2, 2, 3, 0.1, 0])  # how much pitch sets apart the pieces of each map
+_OWN = 0.4
+_EVENT_FRAMES = 50  # the spread in time of an event of nearly 2 s
 _DULL = 0.15  # how much a split counts where there is no evidence
 
 
@@ -78,18 +80,26 @@ class Pieces:
         solid = self.mass > 0.002 * self.mass.sum() / max(1, len(sharp) / scene.pace / 500)
         scale = max(np.abs(value[solid] if solid.any() else value).max(), 1e-9)
         self.cells, self.evidence = evidence / np.float32(scale), value / scale
-        self._supports = self.evidence > _SUPPORTS * max(self.evidence[self.mass > 0].max(), 0.2)
+        is_event = (self._layer < 2) & (self.mass > 0)
+        best = self.evidence[is_event & solid].max(initial=0.4)
+        self._supports = self.evidence > _SUPPORTS * best
         # Two sources that touch are told apart by their evidence.
         events = 2 * events + self._supports
-        length = np.log(np.sqrt(of_event((time - of_event(time)) ** 2)) / scene.pace + 5)
+        length = np.sqrt(of_event((time - of_event(time)) ** 2)) / scene.pace
+        # What goes on for seconds is more likely several sources than one.
+        whole = 1 / (1 + (length / _EVENT_FRAMES) ** 4)
+
+        def of_source(x: Floats) -> Floats:
+            return np.asarray(whole * of_event(x) + (1 - whole) * x)
+
         self._traits = np.stack(
             [
-                of_event(self.evidence) * 1.5,
+                1.5 * of_source(self.evidence),
+                _OWN * self.evidence,
                 of_event(pitch) * _PITCH[self._layer],
-                of_event(tonal) * 0.6 * (self._layer == 0),
+                0.6 * of_source(tonal) * (self._layer == 0),
                 0.8 * (self._layer == 1),
-                0.25 * length * (self._layer == 0),
-                0.4 * self.evidence,
+                0.25 * np.log(length + 5) * (self._layer == 0),
             ]
         )
         self._events = events
@@ -185,7 +195,7 @@ def _maps(scene: Scene) -> list[Ints]:
     swelling = (scene.swell > _SWELLING) & heard
     standing |= scene.apart & heard & ~swelling & _APART
     blobs = ndimage.label(standing)[0]
-    weights = np.bincount(blobs.ravel(), (scene.peak * standing).ravel())
+    weights = np.bincount(blobs.ravel(), (scene.peak * (standing & scene.apart)).ravel())
     standing &= weights[blobs] > _LEAST_EVENT * scene.pace * rows / 64
     toned = shares[Texture.TONE] > shares[Texture.FLOOR]
     # A swell that is mostly peaks is their skirt, and no sound of its own.

@@ -176,7 +176,7 @@ class Tiling:
     def _amounts(self, tile: int, times: Floats, shares: Floats, floor_stays: bool) -> Floats:
         amounts = times.T @ shares @ self._pitches * self._weights[:, tile : tile + times.shape[1]]
         amounts[Texture.FLOOR] *= not floor_stays
-        return amounts
+        return np.asarray(amounts)
 
     def _picked(self, choice: Floats, times: Floats) -> Mask:
         return np.asarray(times @ choice @ self._pitches.T > 0)

@@ -15,13 +15,11 @@ from .scene import Texture
 from .trial import Verdict
 
 _SUPPORT = 0.15
-_OPPOSITION = 0.3  # the share at which a sound takes its full colour
-_SETTING = 0.2
-_TRACE = 0.03  # what is left of the evidence elsewhere: too little to see
-_W=(2,1.5)
-_FULL=.5
-_OFF=.05
-_AT_LEAST = 0.3  # of its share of the strongest's colour, where the probes missed a sound
+_OPPOSITION = 0.3  # the share at which an opposing sound takes its full colour
+_SETTING = 0.15  # the colour left to a background that only sets the stage
+_TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
+_FULL = 0.35  # of the strongest's share, at which a supporting sound does
+_AT_LEAST = 0.15  # of its share of the strongest's colour, where the probes missed a sound
 _ABSENT = 0.05
 
 
@@ -62,9 +60,11 @@ def painted(
     scene, sounds = pieces.scene, [v.sound for v in verdicts]
     if np.abs(shares).max() < NEUTRAL:
         return np.zeros_like(scene.peak)
-    rising = (shares / max(shares.max(), _SUPPORT) - _OFF) / _FULL
+    rising = (shares / max(shares.max(), _SUPPORT) - 0.02) / _FULL
     gates = np.clip([rising, -shares / _OPPOSITION], 0, 1)
-    gates[0, [v.is_setting and n not in supporting for n, v in enumerate(verdicts)]] *= _SETTING
+    for n, v in enumerate(verdicts):
+        slight = v.sound.kind == "background" and shares[n] < _SUPPORT
+        gates[0, n] *= _SETTING if (v.is_setting or slight) and n not in supporting else 1
     layers = slice(Texture.FLOOR), slice(Texture.FLOOR, None)
     held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
     own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
@@ -77,7 +77,7 @@ def painted(
     tables = (_TRACE + (1 - _TRACE) * gates).astype(np.float32)
     picture = np.zeros_like(scene.peak)
     for values, *gate in zip(own, *(pieces.spread(sounds, x) for x in tables), strict=True):
-        picture += values * np.where(values > 0, *(scene.blur(x, *_W) for x in gate))
+        picture += values * np.where(values > 0, *(scene.blur(x, 2.5, 2) for x in gate))
     return _colours(picture * _presence(e, np.max([v.changes for v in verdicts], axis=0)))
 
 

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 _CELLS_AT_ONCE = 1 << 22
 _FIRST_CUT = 0.62  # of the passes; the rest go to bystanders and to the supporting set
-_WORTH = 0.006
+_WORTH = 0.003
 _BYSTANDER = 0.25  # of the credit that its size would earn it
 _CARRIES = 0.6
 _PRICE = 0.05  # the carry that one more supporting sound has to add
