@@ -26,8 +26,8 @@ def loudest(x, hz):
 
 
 def detector(log_odds, **options):
-    options = {"frontend": VGGISH, "labels": ["it"], "activation": "sigmoid"} | options
-    return aw.Classifier(lambda x: log_odds(x)[:, None], **options)
+    options = {"frontend": VGGISH, "labels": ["it", "never"], "activation": "sigmoid"} | options
+    return aw.Classifier(lambda x: np.stack([log_odds(x), np.full(len(x), -30)], 1), **options)
 
 
 def explain(samples, classifier, **options):
@@ -107,7 +107,7 @@ def test_two_sounds_that_count_only_together_both_support():
 
 
 def test_a_sound_that_speaks_against_the_class_opposes():
-    classifier = detector(lambda x: 2 * loudest(x, 700) - loudest(x, 4000) - 3)
+    classifier = detector(lambda x: 2 * loudest(x, 700) - loudest(x, 4000) - 6, pool="max")
     e = explain(hiss(N) + beep(700, 1.1) + beep(4000, 1.5), classifier)
     assert at(e, 700, 1.1) > 0.4 > -0.2 > at(e, 4000, 1.5)
     assert e.sounds.low_hz[e.opposing[0]] > 3000
@@ -226,7 +226,7 @@ def test_the_first_picture_comes_after_a_fifth_of_the_passes():
 
 def test_passes_and_colour_go_where_the_class_is():
     rows, n = [], 60 * SR
-    classifier = detector(lambda x: rows.append(len(x)) or 4 * loudest(x, 700) - 8, pool="mean")
+    classifier = detector(lambda x: rows.append(len(x)) or 4 * loudest(x, 700) - 8)
     others = sum(beep(3000, start, n=n) for start in range(2, 60, 5))
     rows.clear()
     e = explain(hiss(n) + beep(700, 40.5, n=n) + others, classifier)

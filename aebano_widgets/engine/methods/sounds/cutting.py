@@ -12,8 +12,7 @@ from ....arrays import Array, Floats, Ints, Mask
 from .scene import Scene, Texture
 
 _FOREGROUND = 0.25
-_APART = True
-_HALO = 0.5
+_SKIRT = 0.5
 _SWELLING = 0.25
 _LEAST_EVENT = 10.0  # in cells times nepers: less is a flicker of the background
 _BACKGROUND_PARTS = 8
@@ -22,7 +21,6 @@ _SUPPORTS = 0.45
 _KINDS = ("event", "event", "tone", "background", "silence")
 _TOGETHER = 0.3  # how far a piece takes on the evidence of its whole event
 _PITCH = np.array([2, 2, 3, 0.1, 0])  # how much pitch sets apart the pieces of each map
-_OWN = 0.4
 _EVENT_FRAMES = 50  # the spread in time of an event of nearly 2 s
 _DULL = 0.15  # how much a split counts where there is no evidence
 
@@ -95,7 +93,7 @@ class Pieces:
         self._traits = np.stack(
             [
                 1.5 * of_source(self.evidence),
-                _OWN * self.evidence,
+                0.4 * self.evidence,
                 of_event(pitch) * _PITCH[self._layer],
                 0.6 * of_source(tonal) * (self._layer == 0),
                 0.8 * (self._layer == 1),
@@ -193,7 +191,7 @@ def _maps(scene: Scene) -> list[Ints]:
     count, rows = scene.peak.shape
     standing = (scene.blur(shares[0] + shares[1], 1, 0.7) > _FOREGROUND) & heard
     swelling = (scene.swell > _SWELLING) & heard
-    standing |= scene.apart & heard & ~swelling & _APART
+    standing |= scene.apart & heard & ~swelling
     blobs = ndimage.label(standing)[0]
     weights = np.bincount(blobs.ravel(), (scene.peak * (standing & scene.apart)).ravel())
     standing &= weights[blobs] > _LEAST_EVENT * scene.pace * rows / 64
@@ -201,7 +199,7 @@ def _maps(scene: Scene) -> list[Ints]:
     # A swell that is mostly peaks is their skirt, and no sound of its own.
     blobs = ndimage.label(swelling)[0]
     covered = np.bincount(blobs.ravel(), standing.ravel()) / np.bincount(blobs.ravel()).clip(1)
-    standing |= swelling & (covered[blobs] > _HALO)
+    standing |= swelling & (covered[blobs] > _SKIRT)
     peaks = _basins(scene.blur(scene.peak, 2, 3), standing)
     swells = _basins(scene.blur(scene.swell, 4, 4), swelling & ~standing)
     runs = ndimage.label(toned.any(axis=0))[0] - 1

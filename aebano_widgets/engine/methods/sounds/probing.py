@@ -18,7 +18,7 @@ from .evidence import ProbeEdits, Reading, Tiling
 PAIRS = 13
 """Probes for each patch in which the class is heard."""
 
-_ROUNDS = (0.3, 0.65, 1.0)
+_ROUNDS = (0.28, 0.64, 1.0)
 _MOST_PAIRS = 28
 _FEW_PATCHES = 6
 _SETTLED = 0.99
