@@ -1,5 +1,7 @@
 """ONNX and LiteRT files of a convolutional network that detects the planted burst."""
 
+import warnings
+
 import numpy as np
 import planted
 
@@ -49,7 +51,8 @@ def write_litert(path, model, shape, examples=None):
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: ([x[None]] for x in examples)
         converter.inference_input_type = converter.inference_output_type = tf.int8
-    path.write_bytes(converter.convert())
+    with warnings.catch_warnings(action="ignore"):
+        path.write_bytes(converter.convert())
     return path
 
 

@@ -25,21 +25,26 @@ class Layout:
     to_front: bool = False
 
     def shape(self, given: tuple[int, ...]) -> tuple[int, ...]:
-        shape = given[::-1] if self.swap else (given[-1], *given[:-1]) if self.to_front else given
+        shape = tuple(given[axis - 1] for axis in self._axes(len(given))[1:])
         return {None: shape, -1: (*shape, 1), 1: (1, *shape)}[self.channel]
 
     def apply(self, batch: Floats) -> Floats:
-        swapped = np.moveaxis(batch, -1, 1) if self.swap or self.to_front else batch
+        swapped = batch.transpose(self._axes(batch.ndim - 1))
         return np.ascontiguousarray(swapped.reshape(len(batch), *self.shape(batch.shape[1:])))
 
     def undo(self, batch: Floats) -> Floats:
         plain = batch.squeeze(self.channel) if self.channel else batch
-        return np.moveaxis(plain, 1, -1) if self.swap or self.to_front else plain
+        return plain.transpose(np.argsort(self._axes(plain.ndim - 1)))
+
+    def _axes(self, rank: int) -> list[int]:
+        axes = [2, 1] if self.swap else list(range(1, rank + 1 - self.to_front))
+        return [0, *[rank] * self.to_front, *axes]
 
 
 def _layouts(rank: int) -> list[Layout]:
     layouts = [Layout(swap, channel) for swap in (False, True) for channel in (None, -1, 1)]
-    return layouts[: {1: 3, 2: 6}.get(rank, 1)] + [Layout(to_front=True)] * (rank == 3)
+    coloured = [Layout(swap, to_front=True) for swap in (False, True) if rank == 3]
+    return layouts[: {1: 3, 2: 6}.get(rank, 1)] + coloured
 
 
 def fit(
@@ -77,17 +82,18 @@ def by_trial(batch: Floats, run: Callable[[Floats], object]) -> list[Layout]:
     """For a model that declares no shape: in each order of the axes, the first layout that runs."""
     layouts = sorted(_layouts(batch.ndim - 1), key=lambda layout: layout.channel == -1)
     found: dict[bool, Layout] = {}
-    errors = []
+    errors: dict[str, Exception] = {}
     for layout in layouts:
         if layout.swap not in found:
             try:
                 run(layout.apply(batch))
                 found[layout.swap] = layout
             except Exception as error:
-                errors.append(error)
+                errors[f"As {layout.apply(batch).shape}: {error}"] = error
     if not found:
         # Our own complaint is of an output, so the model did run.
-        raise next((error for error in errors if isinstance(error, ModelError)), errors[0])
+        ours = (error for error in errors.values() if isinstance(error, ModelError))
+        raise next(ours, RuntimeError(" ".join([*errors][:2]))) from next(iter(errors.values()))
     return [found[swap] for swap in sorted(found)]
 
 

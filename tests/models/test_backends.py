@@ -146,7 +146,9 @@ def test_workers_give_the_serial_survey(kind, executor, files, tmp_path):
         "module": lambda: planted.listener(
             nn.Sequential(torch_networks.sequential(), nn.Softmax(1))
         ),
-        "wav2vec2": torch_networks.kinds(tmp_path / "model")["wav2vec2"],
+        "wav2vec2": lambda: aw.Classifier.from_pretrained(
+            torch_networks.wav2vec2(tmp_path / "model"), window_s=1.1
+        ),
     }[kind]()
     audio = surveyed.bursts(tmp_path / "audio", 2)
     serial, parallel = (

@@ -94,13 +94,18 @@ def test_an_activation_that_is_not_last_is_left_alone():
     np.testing.assert_allclose(p, model[0](x).sigmoid().detach()[0] / 2, rtol=1e-5)
 
 
-def test_gradients_equal_finite_differences():
-    classifier = wrap(resnet().double(), prepare=["flip", "transpose"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_gradients_equal_finite_differences(channels):
+    torch.manual_seed(0)
+    # Smooth, as a finite step would cross the corners of a ReLU.
+    body = [nn.Conv2d(channels, 2, 3), nn.Tanh(), nn.AdaptiveAvgPool2d((5, 7)), nn.Flatten()]
+    model = nn.Sequential(*body, nn.Linear(70, 3)).double()
+    classifier = wrap(model, prepare=["flip", "transpose", "channels"][: channels + 1])
     x = aw.Engine(planted.burst(), classifier, sr=SR).inputs()
     weights, way = np.float32([[1, -2, 0.5]]), np.random.default_rng(0).normal(size=x.shape)
     gradient, _ = classifier.gradient(x, weights)
     up, down = (classifier.run(np.float32(x + step * way)) @ weights[0] for step in (1e-3, -1e-3))
-    assert (gradient * way).sum() == pytest.approx((up - down)[0] / 2e-3, rel=0.02)
+    assert (gradient * way).sum() == pytest.approx((up - down)[0] / 2e-3, rel=1e-3)
 
 
 def test_the_module_is_left_as_it_was():
@@ -165,14 +170,21 @@ def test_more_training_is_noticed():
 
 
 def test_a_misfit_says_what_to_pass():
-    with pytest.raises(aw.AebanoError, match='"transpose"'):
-        wrap(resnet(), prepare=None, frontend=aw.frontends.LibrosaMel(sr=SR, frames=40))
+    mel, colour = aw.frontends.LibrosaMel(sr=SR, frames=40), networks.trunk(channels=3)
+    for model, prepare in (resnet(), None), (networks.sequential(*colour), "channels"):
+        with pytest.raises(aw.AebanoError, match='"transpose"'):
+            wrap(model, prepare=prepare, frontend=mel, labels=None)
+    with pytest.raises(aw.AebanoError, match=r"As \(2, 1, 96, 64\): mat1 and mat2"):
+        wrap(nn.Sequential(nn.Conv2d(1, 1, 1), nn.Flatten(), nn.Linear(100, 3)))
     with pytest.raises(aw.AebanoError, match='activation="softmax"'):
         wrap(resnet(), activation=None)
     with pytest.raises(aw.AebanoError, match=r"'embedding'.*'scores'.*output="):
         wrap(networks.Functional())
     with pytest.raises(aw.AebanoError, match='"channels"'):
-        wrap(networks.sequential(*networks.trunk(channels=3)))
+        wrap(networks.sequential(*colour))
+    stereo = nn.Sequential(nn.Conv1d(2, 2, 3), nn.AdaptiveAvgPool1d(1), nn.Flatten())
+    with pytest.raises(aw.AebanoError, match="two channels"):
+        aw.Classifier.from_waveform(stereo, sr=SR, window_s=1, activation="sigmoid")
     with pytest.raises(aw.AebanoError, match="no weights yet"):
         wrap(nn.LazyLinear(3))
     with pytest.raises(aw.AebanoError, match=r"Did you mean '3\.conv1'"):

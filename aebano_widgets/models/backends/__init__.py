@@ -79,7 +79,8 @@ def open_model(path: str | os.PathLike[str], **settings: Any) -> Any:
             f"{str(path)!r} is not among the model files that can be opened ({', '.join(known)}). "
             "Pickles, PyTorch's among them, can run code, and are never loaded. "
             "Load the model yourself and pass it to aw.Classifier; a folder that "
-            "Classifier.save wrote opens with Classifier.load."
+            "Classifier.save wrote opens with Classifier.load, and Hugging Face's with "
+            "Classifier.from_pretrained."
         )
     module = known[path.suffix.lower()].imported()
     if settings and path.suffix.lower() not in (".onnx", ".tflite"):

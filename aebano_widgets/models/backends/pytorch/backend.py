@@ -20,7 +20,7 @@ from ....errors import ModelError
 from ...geometry import Move
 from ..protocol import Backend, Layer, Output, pick
 from . import trace
-from .positions import Operation, is_values
+from .positions import CONVOLUTIONS, Operation, is_values
 from .trace import INPUT, ROWS, Step, Watch
 
 _Ending = Literal["softmax", "sigmoid", "linear"] | None
@@ -164,11 +164,11 @@ class PyTorch(Backend):
                     see,
                 )
                 if not (found and is_values(raw) and raw.requires_grad):
-                    raise NotImplementedError
+                    raise NotImplementedError("Take `detach` or `inference_mode` out of it.")
                 towards = torch.tensor(weights).to(raw).reshape(raw.shape)
                 (slope,) = torch.autograd.grad(raw, found[0], towards, materialize_grads=True)
             except RuntimeError as error:  # Such as NumPy code inside the model.
-                raise NotImplementedError from error
+                raise NotImplementedError(str(error)) from error
         slope, values = (
             _array((layer.handle.fold(t, len(x)) if layer else t).float())
             for t in (slope, found[1])
@@ -210,8 +210,8 @@ class PyTorch(Backend):
         def note(step: Step, op: Operation) -> Any:
             if op.name in _ENDINGS:
                 last.append(op)
-            if not self._endings and op.output.is_cpu and op.output.shape[:1] == x.shape[:1]:
-                self._growth = max(self._growth, op.output.numel() / x.numel())
+            if not self._endings:
+                self._study(op, x)
             if see is None or (other := see(step, op)) is None:
                 return None
             watch.differentiates = True
@@ -227,6 +227,14 @@ class PyTorch(Backend):
         if op is None:
             raise _irregular()
         return op.inputs[0].reshape(output.shape)
+
+    def _study(self, op: Operation, x: Any) -> None:
+        """Learn from an operation of the first passes, whose layout is still on trial."""
+        unbatched = op.name in CONVOLUTIONS and op.inputs[0].ndim < op.inputs[1].ndim
+        if unbatched and len(op.inputs[0]) == len(x) > 1:
+            raise RuntimeError("Its convolution takes the rows of the batch for channels.")
+        if op.output.is_cpu and op.output.shape[:1] == x.shape[:1]:
+            self._growth = max(self._growth, op.output.numel() / x.numel())
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:
