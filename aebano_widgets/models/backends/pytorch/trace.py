@@ -200,9 +200,9 @@ class _Trace:
                     # What a dense layer makes of each cell is a layer once it is pooled.
                     pooled = tap.maker[1] == 0 and tap.kind == "other" and made.rank < tap.rank
                     self.activations[tap.maker] = replace(tap, kind="attention") if pooled else tap
-                mixes = op.name in CONVOLUTIONS and op.inputs[1].shape[1] > (source.shape[1] > 1)
-                stem = op.name in CONVOLUTIONS and source.shape[1] == 1
-                made = replace(made, maker=step, kind="convolution" if mixes or stem else "other")
+                # A depthwise convolution is only half of a layer.
+                whole = op.name in CONVOLUTIONS and not op.inputs[1].shape[1] == 1 < source.shape[1]
+                made = replace(made, maker=step, kind="convolution" if whole else "other")
             elif op.name in ("layer_norm", "rms_norm") and made.kind != "convolution":
                 made = replace(made, maker=step, kind="attention")
         self._taps[op.output] = made
