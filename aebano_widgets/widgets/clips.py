@@ -1,7 +1,6 @@
 """What an Explorer shows: a list of clips, each decoded when its turn comes, under a classifier."""
 
 import os
-import threading
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -24,16 +23,12 @@ class Model:
     """A classifier, or for None the bundled one. That is loaded on first use, which takes
     seconds, and its front end is known before."""
 
-    _loading = threading.Lock()
-
     def __init__(self, classifier: Classifier | None) -> None:
         self.loaded = None if classifier is None else or_bundled(classifier)
         self.frontend = self.loaded.frontend if self.loaded else compact.FRONTEND
 
     def load(self) -> Classifier:
-        if not self.loaded:
-            with self._loading:
-                self.loaded = self.loaded or or_bundled(None)
+        self.loaded = self.loaded or or_bundled(None)
         return self.loaded
 
     def catalog(self, clips: list[str], *, own_map: bool) -> Catalog:

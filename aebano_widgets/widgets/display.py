@@ -7,11 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import IPython.display
+from IPython.core.getipython import get_ipython
 
 from .tree import keep_shown
 from .worker import runs_inline
 
-_FIRST_PICTURE_S = 1.0
+FIRST_PICTURE_S = 1.0
 _SETTLE_S = 0.4
 
 # JupyterLab never falls back on the other forms in a widget's own output, so the picture has an
@@ -33,6 +34,21 @@ def mimebundle(widget: Any, picture: Callable[[], bytes | None]) -> dict[str, An
     if png := picture():
         bundle["image/png"] = base64.b64encode(png).decode()
     return bundle
+
+
+def after_the_cell(work: Callable[[], object]) -> None:
+    """Do that once the running cell has shown its output, or now if no cell is running."""
+    find_shell: Any = get_ipython
+    shell = find_shell()
+    if not hasattr(shell, "kernel") or threading.current_thread() is not threading.main_thread():
+        work()
+        return
+
+    def once() -> None:
+        shell.events.unregister("post_execute", once)
+        work()
+
+    shell.events.register("post_execute", once)
 
 
 class Pictured:
@@ -70,7 +86,7 @@ class Pictured:
         return {"text/html": _HTML.format(name=self._still, png=text), "image/png": text}
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
-        return mimebundle(self, lambda: self._picture(_FIRST_PICTURE_S))
+        return mimebundle(self, lambda: self._picture(FIRST_PICTURE_S))
 
     def _ipython_display_(self) -> None:
         widget: Any = self
@@ -81,7 +97,7 @@ class Pictured:
         if widget.comm is not None:
             keep_shown(self)
             # A notebook that is run without a browser keeps only this, so it is worth a wait.
-            bundle = self._still_bundle(_FIRST_PICTURE_S) or {"text/plain": ""}
+            bundle = self._still_bundle(FIRST_PICTURE_S) or {"text/plain": ""}
             _display(bundle, raw=True, display_id=self._still)
 
 

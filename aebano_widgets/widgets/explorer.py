@@ -1,6 +1,8 @@
 """The Explorer: see and hear what a classifier listens to."""
 
 import os
+import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,11 +19,12 @@ from ..view import still
 from .bars import FeatureBars
 from .clips import Model, entries, is_path
 from .controls import Controls
-from .display import Pictured
+from .display import FIRST_PICTURE_S, Pictured, after_the_cell
 from .panel import Panel
 from .tree import close_all, free_when_unused, keep_shown
 
 _CONTROLS = Controls.class_trait_names(control=True)
+_HEAD_START_S = 0.15
 _DRAWN = ("_spectrogram", "_snapshot", "view_range", "score", "_axis")
 PICTURED = (*_DRAWN, "selected", "box", "title")
 """The traits of a panel that its picture depends on."""
@@ -103,10 +106,12 @@ class Explorer(Pictured, ipywidgets.VBox, _Traits):  # type: ignore[misc]
         free_when_unused(self)
         panel.listeners.append(self._follow)
         panel.start()
+        if panel.model and not panel.model.loaded:
+            after_the_cell(self._load)
 
     @property
     def classifier(self) -> Classifier | None:
-        return self.panel.model.load() if self.panel.model else None
+        return self.panel.load_model()
 
     @property
     def error(self) -> Exception | None:
@@ -118,6 +123,7 @@ class Explorer(Pictured, ipywidgets.VBox, _Traits):  # type: ignore[misc]
 
         Raises what the computation raised, or TimeoutError after `timeout` seconds.
         """
+        self.panel.load_model()
         if not self.panel.wait(timeout, recheck=True):
             raise TimeoutError(f"The explanation was not ready after {timeout} s.")
         self._send_picture()
@@ -154,6 +160,16 @@ class Explorer(Pictured, ipywidgets.VBox, _Traits):  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"Explorer({self.explanation!r})" if self.explanation else "Explorer()"
+
+    def _load(self) -> None:
+        """On the user's thread: TensorFlow deadlocks if two threads import it at once."""
+        if self.panel.wait(FIRST_PICTURE_S) and "keras" not in sys.modules:
+            # Importing holds Python's lock, which would keep back what was just displayed.
+            time.sleep(_HEAD_START_S)
+        self.panel.load_model()
+        if self._still:
+            self.panel.wait(FIRST_PICTURE_S)
+            self._send_picture()
 
     def _picture(self, wait_s: float = 0) -> bytes | None:
         if wait_s:

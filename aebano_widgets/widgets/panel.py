@@ -18,6 +18,7 @@ from ..engine.methods import default_method, find_method
 from ..engine.methods.own_map import OwnMap
 from ..engine.options import SETTINGS
 from ..errors import SettingError
+from ..models.classifier import Classifier
 from ..view import export, payloads, protocol, still
 from ..view.protocol import Chosen, FeatureId, Range
 from ..view.time_axis import TimeAxis, fit
@@ -150,13 +151,23 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
     def start(self) -> None:
         self._worker.wake()
 
+    def load_model(self) -> Classifier | None:
+        """The classifier. If it has yet to be loaded, that is done here."""
+        if not self.model:
+            return None
+        classifier = self.model.load()
+        self.start()
+        return classifier
+
     def wait(self, timeout: float | None = None, *, recheck: bool = False) -> bool:
-        """Block until all is done. With `recheck`, make sure that the model is still the same."""
+        """Block until all is done that can be. `recheck` asks whether the model is the same."""
         session = self._session
         if session and recheck and not self._worker.is_caller:
             session.doubt()
             self.start()
-        return not session or self._worker.wait(lambda: session.current, timeout)
+        return not session or self._worker.wait(
+            lambda: session.current or session.awaits_model, timeout
+        )
 
     @property
     def error(self) -> Exception | None:

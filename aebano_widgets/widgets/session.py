@@ -30,7 +30,6 @@ _NEARLY_DONE_S = 0.04
 # The server drops messages that come much faster than this.
 _PAINT_EVERY_S = 0.1
 _PREFETCH_UNDER_S = 1.0
-_HEAD_START_S = 0.2
 _CHECKS_KEPT = 4
 _RESTARTS = 3
 
@@ -128,6 +127,12 @@ class Session:
         run = self.run
         return bool(run and run.done and not self._doubted and not self._unanswered(run))
 
+    @property
+    def awaits_model(self) -> bool:
+        """Whether the clip is on screen, and nothing more can be done until the model is loaded."""
+        run = self.run
+        return bool(self._model and not self._model.loaded and run and run.patches is not None)
+
     def step(self) -> bool:
         """Do a little work. False once there is none."""
         run = self.run
@@ -139,6 +144,8 @@ class Session:
                 self._run = _Run(self._count, self.query)
                 self._explaining, self._idling = self._explain(self._run), None
             elif not run.done:
+                if self.awaits_model:
+                    return False
                 next(self._explaining, None)
             elif run.questions and not run.error:
                 self._answer_question(run)
@@ -258,19 +265,15 @@ class Session:
         else:
             if screen.patches != run.patches:
                 screen.open([*map(screen.clip.patch, run.patches)])
-            opened.engine = opened.engine or self._start_engine(run, source, screen)
+            assert self._model
+            if not self._model.loaded:
+                self._say(run, "working", "Loading the model…")
+                yield
+            opened.engine = opened.engine or source.engine(screen.clip, self._model)
             result = e = yield from self._compute(run, opened, opened.engine)
         self._show(run, screen, e)
         self._publisher.publish(explanation=result)
         run.done, self._restarts = True, 0
-
-    def _start_engine(self, run: _Run, source: Entry, screen: Screen) -> Engine:
-        assert self._model
-        if not self._model.loaded:
-            self._say(run, "working", "Loading the model…")
-            # Importing a framework holds Python's lock, which would keep back what was just sent.
-            time.sleep(_HEAD_START_S)
-        return source.engine(screen.clip, self._model)
 
     def _compute(
         self, run: _Run, opened: _Opened, engine: Engine

@@ -127,17 +127,18 @@ class Notebook:
         )
         self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
 
-    def show(self, code):
+    def show(self, code, wait=True):
         """Put `code` in the cell and run it, as a user would."""
         failure = self.page.evaluate(
-            """async (code) => {
+            """async ([code, wait]) => {
               const cell = panel.content.widgets[0].model;
               panel.content.activeCellIndex = 0;
               cell.sharedModel.setSource(code);
-              await jupyterapp.commands.execute("notebook:run-cell");
+              const running = jupyterapp.commands.execute("notebook:run-cell");
+              if (wait) await running;
               return cell.outputs.toJSON().find((output) => output.traceback)?.traceback;
             }""",
-            code,
+            [code, wait],
         )
         assert not failure, "\n".join(failure)
 

@@ -7,6 +7,21 @@ from browser import hosts
 from browser.driver import View
 from playwright.sync_api import expect
 
+# The bundled model loads once a file is there. `heavy` is what was imported before.
+HELD_BACK = """
+import os, sys, time
+import aebano_widgets as aw
+from aebano_widgets.widgets import clips
+
+def held_back(classifier, load=clips.or_bundled):
+    global heavy
+    heavy = sorted({"tensorflow", "matplotlib", "scipy.signal"} & set(sys.modules))
+    while not os.path.exists("go"):
+        time.sleep(0.05)
+    return load(classifier)
+
+clips.or_bundled = held_back
+"""
 GREY = "saturate(0) opacity(0.6)"
 
 
@@ -43,6 +58,22 @@ def test_a_cell_that_is_run_again_frees_what_it_showed(lab):
     lab.cell("kept[0]")
     View(lab.page).ready()
     lab.run("[w.close() for w in [*kept, *(ref() for ref in made)] if w]")
+
+
+def test_a_cold_kernel_plays_the_clip_before_the_model_is_loaded(page, folder, address):
+    hosts.write_notebook(folder / "cold.ipynb")
+    notebook = hosts.Notebook(page, address("lab/workspaces/cold/tree/cold.ipynb"))
+    notebook.run(HELD_BACK)
+    notebook.show("w = aw.Explorer()\nw", wait=False)
+    view = View(page)
+    expect(view.part("sentence")).to_have_text("Loading the model…")
+    assert sum(view.pixel(0.45, 0.45)) > sum(view.pixel(0.45, 0.97)) + 150
+    view.button("Play").click()
+    page.wait_for_function("tap.blocks.some(block => block.some(Boolean))")
+    (folder / "go").touch()
+    expect(view.ready().part("sentence")).to_contain_text("rooster")
+    assert notebook.get("heavy") == []
+    page.evaluate("panel.sessionContext.shutdown()")
 
 
 def test_without_its_kernel_it_says_so_and_a_reopened_notebook_has_the_picture(

@@ -2774,7 +2774,8 @@ function watchKernel({ store, channel }, tell) {
     const { state } = store;
     const unanswered = hasSelection(state) && !currentEffect(state);
     const sending = state.notice !== null && !state.notice.error;
-    const waits = state.stale || state.status.state === "working" || unanswered || sending;
+    const behind = state.snapshot !== null && (state.stale || state.status.state === "working");
+    const waits = behind || unanswered || sending;
     tell(waits && asking);
     if (!waits || asking || !state.catalog.has_kernel) return;
     asking = true;

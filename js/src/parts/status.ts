@@ -16,7 +16,9 @@ function watchKernel({ store, channel }: Context, tell: (silent: boolean) => voi
     const { state } = store;
     const unanswered = hasSelection(state) && !currentEffect(state);
     const sending = state.notice !== null && !state.notice.error;
-    const waits = state.stale || state.status.state === "working" || unanswered || sending;
+    // Before the first picture the kernel may well be busy, with loading the model.
+    const behind = state.snapshot !== null && (state.stale || state.status.state === "working");
+    const waits = behind || unanswered || sending;
     tell(waits && asking);
     if (!waits || asking || !state.catalog.has_kernel) return;
     asking = true;
