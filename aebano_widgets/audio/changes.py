@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import signal
+import scipy  # which loads scipy.signal, half a second's work, only when it is used
 
 from ..arrays import Floats
 
@@ -75,9 +75,9 @@ def _noise(original: Original, snr_db: float) -> Floats:
 
 def _filter(kind: str, original: Original, hz: float) -> Floats:
     # Run both ways, so that nothing is delayed.
-    sections = signal.butter(_FILTER_ORDER, hz, kind, fs=original.sr, output="sos")
+    sections = scipy.signal.butter(_FILTER_ORDER, hz, kind, fs=original.sr, output="sos")
     settling = min(len(original.samples) - 1, int(10 * original.sr / hz))
-    return np.asarray(signal.sosfiltfilt(sections, original.samples, padlen=settling))
+    return np.asarray(scipy.signal.sosfiltfilt(sections, original.samples, padlen=settling))
 
 
 def _reverb(original: Original, rt60: float) -> Floats:
@@ -92,7 +92,7 @@ def _reverb(original: Original, rt60: float) -> Floats:
     response[0] = 1
     # An offset is the recorder's, not the room's.
     offset = original.samples.mean()
-    wet = signal.oaconvolve(original.samples - offset, response)[: len(original.samples)]
+    wet = scipy.signal.oaconvolve(original.samples - offset, response)[: len(original.samples)]
     return np.asarray(wet * _rms(original.samples) / (_rms(wet) or 1) + offset)
 
 
