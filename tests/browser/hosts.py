@@ -53,7 +53,7 @@ def serve(folder, arguments):
     places += ["JUPYTER_DATA_DIR", "IPYTHONDIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
     environment = os.environ | {name: str(private / name) for name in places}
     environment |= {
-        "PYTHONPATH": os.pathsep.join(map(str, [TESTS, TESTS.parent])),
+        "PYTHONPATH": os.pathsep.join([str(TESTS), *filter(None, [os.getenv("PYTHONPATH")])]),
         "MARIMO_SKIP_UPDATE_CHECK": "1",
     }
     command = [sys.executable, "-m", *(part.format(port=port) for part in arguments)]
