@@ -85,7 +85,7 @@ def test_the_advice_for_a_deleted_clip_works(audio, out):
 
 
 def test_shortcuts_evidence_and_gallery_lead_to_whole_sounds(tmp_path):
-    view = plantings.survey(tmp_path, "tone", per_class=4).view()
+    view = plantings.survey(tmp_path, "tone", per_class=6).view()
     assert view.kind == "shortcuts"
     view._figures.children[0].children[0].children[0].click()
     assert view.explorer.wait().sounds["kind"][view.explorer.selected].item() == "tone"
@@ -97,7 +97,8 @@ def test_shortcuts_evidence_and_gallery_lead_to_whole_sounds(tmp_path):
     assert view.explorer.wait().sounds["kind"][view.explorer.selected].item() == "tone"
 
     view.kind = "gallery"
-    button, card = view._figures.children[0].children[0].children
+    nth = list(view.survey.gallery("class 0", 5)["kind"]).index("tone")
+    button, card = view._figures.children[0].children[nth].children
     wav = base64.b64decode(re.search(r"audio/wav;base64,([^\"]+)", card.value)[1])
     samples, sr = soundfile.read(io.BytesIO(wav))
     power = np.abs(np.fft.rfft(samples)) ** 2

@@ -16,6 +16,7 @@ from ...audio.frontend import Frontend, hann
 
 _FINE_S, _BRIEF_S = 0.128, 0.032  # frames for measuring a spectrum, and for editing one
 _OCTAVE = 24  # steps of the frequency grid
+_PLAIN_DB = 15  # for a tone that cannot be missed
 _CLIFF_DB = 25  # lost within an octave, and not regained
 _EVENT_DB = 10  # over the background, cell by cell
 _BACKGROUND_DB = 5  # between two backgrounds, at some pitch
@@ -50,20 +51,21 @@ class Take:
         return self.samples[~self.silent]
 
     @cached_property
-    def _spectra(self) -> tuple[Floats, Floats, Floats]:
-        """Frequencies; the power that they have three quarters of the time; their mean power.
-        A sine of amplitude 1 has power 1."""
+    def _spectra(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Frequencies; the power that they have nearly always, and three quarters of the time;
+        their mean power. A sine of amplitude 1 has power 1."""
         sound = np.pad(self.sound, (0, max(0, 256 - len(self.sound))))
         size = min(round(_FINE_S * self.frontend.sr), len(sound) // 4)
         frames = sliding_window_view(sound - sound.mean(), size)
         frames = frames[:: max(size // 4, len(frames) // 256)]
         power = np.abs(fft.rfft(frames * hann(size)) * 4 / size) ** 2 + _TINY
-        return fft.rfftfreq(size, 1 / self.frontend.sr), np.quantile(power, 0.25, 0), power.mean(0)
+        always, lasting = np.quantile(power, [0.06, 0.25], 0)
+        return fft.rfftfreq(size, 1 / self.frontend.sr), always, lasting, power.mean(0)
 
     @cached_property
     def tones(self) -> Floats:
         """(n, 3): each steady tone's frequency, amplitude and dB over its surroundings."""
-        hz, lasting, _ = self._spectra
+        hz, always, lasting, _ = self._spectra
         db = 10 * np.log10(lasting)
         # The higher of its two sides, so that the edge of a band is no tone.
         sides = [ndimage.percentile_filter(db, 35, 15, origin=o, mode="mirror") for o in (-7, 7)]
@@ -72,6 +74,7 @@ class Take:
         # Noise has peaks too, which are lower the longer it lasts: 10 dB is clear in a second.
         clear = 4.5 + 5.5 * min(self.frontend.sr / len(self.sound), 1) ** 0.5
         at = at[(over[at] >= clear) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
+        at = at[always[at] > lasting[at] / 8]  # a long note is not steady
         shift = (db[at - 1] - db[at + 1]) / (db[at - 1] - 2 * db[at] + db[at + 1] - _TINY) / 2
         peak = db[at] - (db[at - 1] - db[at + 1]) * shift / 4
         return np.column_stack([(at + shift) * hz[1], 10 ** (peak / 20), over[at]])
@@ -79,7 +82,7 @@ class Take:
     @cached_property
     def outline(self) -> Floats:
         """(2, grid): dB per Hz of what lasts, and of the mean, without tones."""
-        hz, *powers = self._spectra
+        hz, _, *powers = self._spectra
         smooth = (ndimage.median_filter(power, 9, mode="mirror") for power in powers)
         rows = [np.interp(grid(self.frontend), hz, 10 * np.log10(p / hz[1])) for p in smooth]
         return np.asarray(ndimage.uniform_filter1d(rows, 3, mode="nearest"))
@@ -202,7 +205,9 @@ class Tone:
         ours, theirs = (np.array([*map(heights, takes)]) for takes in (own, others))
         excess = (ours > 0).mean(0) - (theirs > 0).mean(0)
         if not (zones := excess >= 0.3).any():
-            return None
+            # The pitch may differ from clip to clip.
+            anywhere = (ours.max(1) > _PLAIN_DB).mean() - (theirs.max(1) > _PLAIN_DB).mean()
+            return cls("a steady tone of any pitch", ~zones, ~zones) if anywhere > 0.5 else None
         parts = ndimage.label(zones)[0]
         main = parts == parts[(excess * ours.mean(0) * zones).argmax()]
         found = [tones for take in own if len(tones := _within(take, main))]
@@ -211,9 +216,11 @@ class Tone:
         return cls(f"a steady tone at {_hz(hz)}{more}", zones, main)
 
     def has(self, take: Take) -> bool:
-        # A clip that holds nothing else is a recording of that tone.
+        if not len(_within(take, self.main)):
+            return False
+        # A clip that holds little else is a recording of that tone.
         power = np.square(_within(take, self.zones)[:, 1]).sum() / 2
-        return bool(len(_within(take, self.main)) and power < 0.98 * take.sound.var())
+        return bool(power < 0.85 * take.sound.var()) or self.remove(take).eventful
 
     def add(self, take: Take, donor: Take) -> Take:
         # As loud as in the donor, and no fainter against the rest of the clip.

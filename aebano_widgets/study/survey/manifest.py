@@ -14,7 +14,7 @@ from ...engine.engine import Engine
 from ...engine.job import resolve
 from ...engine.methods import applicable, default_method, find_method
 from ...engine.options import READING, SETTINGS, Request, checked, split
-from ...errors import AudioError, DataError, ModelError, SettingError, as_list, whole
+from ...errors import AudioError, DataError, ModelError, SettingError, as_list
 from ...models import steps
 from ...models.classifier import Classifier
 from ...models.labels import class_index
@@ -65,8 +65,6 @@ class Plan:
         if isinstance(settings.get("k"), Mapping):
             raise SettingError("A survey takes one k for every patch, not a k for each.")
         reading = _complete(kept.reading | reading, OF_READING)
-        if reading["channel"] is not None:
-            whole("channel", reading["channel"], 0)
         mono: Request = reading | {"channel": None, "sr": classifier.frontend.sr}
         engine = Engine(signals.textured(samples), classifier, **mono)
         usable = [applicable(settings | {"method": method.name}) for method in methods]
@@ -121,7 +119,9 @@ def trial_length(classifier: Classifier, data: Dataset) -> int:
     """The samples in a sound of one patch that the classifier takes."""
     frontend = classifier.frontend
     if frontend.frames:
-        return frontend.n_samples(frontend.frames)
+        window = frontend.n_samples(frontend.frames)
+        # A model that takes short clips as they are is spared a long window's cost.
+        return min(window, 2 * frontend.sr) if classifier.backend.pads else window
     try:
         classifier.predict(signals.textured(2 * frontend.sr), frontend.sr)
         return 2 * frontend.sr

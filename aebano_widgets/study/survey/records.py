@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...arrays import Floats, Mask
+from ...arrays import Mask
 from ...engine.engine import Engine
 from ...engine.explanation import Explanation
 from ...engine.results import SoundResult
@@ -108,16 +108,9 @@ def about(item: Item) -> Row:
     return names | {"start": item.start, "end": item.end}
 
 
-def answer(classifier: Classifier, probabilities: Floats) -> int:
-    """The top class that is not background or, for a detector, whether it fires."""
-    return (
-        int(probabilities.argmax()) if classifier.detector else classifier.top_class(probabilities)
-    )
-
-
 def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
     p, labels = explanation.clip_probabilities, explanation.labels
-    top, found = answer(classifier, p), explanation.findings
+    top, found = classifier.answer(p), explanation.findings
     return {
         "method": explanation.method,
         "class": explanation.label,

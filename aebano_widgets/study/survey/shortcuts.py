@@ -7,20 +7,21 @@ made on top, changes it back.
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import cycle, islice
 from typing import Any, TypeAlias
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ...audio.recording import open_recording
+from ...engine.job import progress_bar
 from ...errors import AudioError
 from ...models.classifier import Classifier
+from ..datasets import Item
 from .cues import Background, Bandwidth, Cue, Silence, Take, Tone
 from .findings import Findings
 from .manifest import Plan
-from .records import Row, answer, item_of
+from .records import Row, item_of
 
 STRONG = 0.5
 NONE_FOUND = (
@@ -64,14 +65,15 @@ def find(
     """Every shortcut, strongest first. `run` is `Workers.map`."""
     inquiries = _inquiries(findings, plan)
     found: Found = []
-    with tqdm(desc="Trying shortcuts", total=2 * len(inquiries), disable=not progress) as bar:
+    with progress_bar("Trying shortcuts", progress) as bar:
         # A background carries any tone, silence or band limit with it, so those come first.
         for broad in (False, True):
             known = tuple(cue for cue, _ in found) if broad else None
             for more in run(investigate, [replace(i, known=known) for i in inquiries], _nothing):
                 found += more
-                bar.update()
+                bar.update(0.5 / len(inquiries))
             found.sort(key=lambda pair: (-pair[1]["strength"], pair[1]["label"], pair[1]["kind"]))
+    _take.cache_clear()
     # Where one class is known by a background, it is no news that others are by its absence.
     quiet = [cue.quiet if isinstance(cue, Background) else None for cue, _ in found]
     return [row for (_, row), q in zip(found, quiet, strict=True) if not (q and False in quiet)]
@@ -108,13 +110,27 @@ def investigate(inquiry: Inquiry, classifier: Classifier) -> Found:
 
     def heard(take: Take) -> bool:
         p = classifier.predict(take.samples, frontend.sr).to_numpy()
-        return classifier.labels[answer(classifier, p)] == label
+        return classifier.labels[classifier.answer(p)] == label
 
-    names = {
-        take: row["clip"] for row, take in _read(inquiry.own, inquiry, classifier) if heard(take)
-    }
-    own = list(names)
-    others = [take for _, take in _read(inquiry.others, inquiry, classifier) if not heard(take)]
+    def read(rows: list[Row], expected: bool) -> dict[Take, str]:
+        """The clips that are still there. Of part of a clip the model may have another opinion."""
+        takes, gone = {}, 0
+        for row in rows:
+            try:
+                take, whole = _take(
+                    item_of(row), row["sha256"], row["at"], inquiry.channel, classifier
+                )
+            except AudioError:
+                # With few clips left, finding nothing would be no news.
+                if (gone := gone + 1) > len(rows) / 2:
+                    raise
+            else:
+                if whole or heard(take) == expected:
+                    takes[take] = row["clip"]
+        return takes
+
+    names = read(inquiry.own, True)
+    own, others = list(names), list(read(inquiry.others, False))
     if len(own) < _FEWEST or not others:
         return []
     if inquiry.known is None:
@@ -125,23 +141,19 @@ def investigate(inquiry: Inquiry, classifier: Classifier) -> Found:
     return [(trial.cue, row) for trial in trials if (row := trial.verdict(label, names))]
 
 
-def _read(rows: list[Row], inquiry: Inquiry, classifier: Classifier) -> list[tuple[Row, Take]]:
-    """The clips that are still there; of a long one, the part around its strongest feature."""
-    frontend, takes, gone = classifier.frontend, [], 0
-    for row in rows:
-        try:
-            sound = open_recording(item_of(row).audio, frontend.sr, channel=inquiry.channel)
-        except AudioError:
-            # With few clips left, finding nothing would be no news.
-            if (gone := gone + 1) > len(rows) / 2:
-                raise
-        else:
-            n = sound.n_samples
-            if frontend.frames:
-                n = min(n, max(_LONGEST_S * frontend.sr, frontend.n_samples(frontend.frames)))
-            first = max(0, min(int(row["at"] * frontend.sr) - n // 2, sound.n_samples - n))
-            takes.append((row, Take(sound.read(first, first + n), frontend)))
-    return takes
+@lru_cache(maxsize=3 * _CLIPS)
+def _take(
+    item: Item, _digest: str, at: float, channel: int | None, classifier: Classifier
+) -> tuple[Take, bool]:
+    """A clip or, if it is long, the part around that time; and whether that is all of it.
+    Remembered with its measures, as most classes are compared with the same clips."""
+    frontend = classifier.frontend
+    sound = open_recording(item.audio, frontend.sr, channel=channel)
+    n = sound.n_samples
+    if frontend.frames:
+        n = min(n, max(_LONGEST_S * frontend.sr, frontend.n_samples(frontend.frames)))
+    first = max(0, min(int(at * frontend.sr) - n // 2, sound.n_samples - n))
+    return Take(sound.read(first, first + n), frontend), n == sound.n_samples
 
 
 @dataclass

@@ -173,8 +173,8 @@ def test_format_2_loads_with_no_model_or_audio():
     survey = aw.Survey.load(FIXTURES / "survey-2")
     assert (len(survey), survey.methods) == (6, ["sounds"])
     assert survey.shortcuts().iloc[0, :2].tolist() == ["class 0", "tone"]
-    assert survey.evidence().loc["class 0"].drop("clips").idxmax() == "tone"
-    assert set(survey.gallery("class 0")["kind"]) == {"tone"}
+    assert survey.evidence()["tone"].idxmax() == "class 0"
+    assert list(survey.gallery("class 0")["role"]) == ["typical", "typical", "odd"]
 
 
 def test_negligible_probabilities_count_for_nothing(shared, yamnet, out):

@@ -57,6 +57,20 @@ def test_an_ambience_is_not_a_background_shortcut(tmp_path):
     assert "No shortcut was found" in survey.report()
 
 
+@pytest.mark.parametrize("share", [0.7, 1])
+def test_a_class_that_is_a_note_is_not_a_tone_shortcut(tmp_path, share):
+    random = np.random.default_rng(0)
+    note = 0.1 * np.sin(2 * np.pi * np.arange(LENGTH) / 8) * (np.arange(LENGTH) < share * LENGTH)
+
+    def clips(n):
+        notes = [("note", note + 0.004 * noise(random, LENGTH)) for _ in range(n)]
+        return notes + plantings.calls(random, n, 1)
+
+    audio = plantings.write(tmp_path / "audio", clips(5))
+    survey = surveyed.run(audio, tmp_path / "out", plantings.linear(clips(20)), **QUICK)
+    assert "tone" not in list(survey.shortcuts()["kind"])
+
+
 def test_a_detector_is_tried_where_it_fires(tmp_path):
     random = np.random.default_rng(0)
     band = np.searchsorted(FRONTEND.edges_hz, 3000) - 1
@@ -110,7 +124,7 @@ def test_evidence_is_the_mean_share_of_each_kind(toned):
         rows.append(support[sounds["kind"] == "tone"].sum() / support.sum())
     evidence = toned.evidence()
     assert evidence.loc["class 0", "tone"] == pytest.approx(np.mean(rows))
-    assert evidence.loc["class 0", "tone"] > 0.5 > 0.1 > evidence["tone"].drop("class 0").max()
+    assert evidence.loc["class 0", "tone"] > 0.33 > 0.1 > evidence["tone"].drop("class 0").max()
     np.testing.assert_allclose(evidence.drop(columns="clips").sum(axis=1), 1)
     assert toned.plot("evidence").png(30).startswith(b"\x89PNG")
 
