@@ -28,7 +28,7 @@ NONE_FOUND = (
     "No shortcut was found: no tone, silence, background or band limit both sets a class's clips "
     "apart and changes answers. A class needs three clips, and others to compare with."
 )
-_WEAK = 0.25
+_WEAK, _WEAK_ONE_WAY = 0.25, 0.4
 _CLIPS = 16  # from the class, and as many from the others
 _FEWEST = 3
 _LONGEST_S = 30
@@ -189,7 +189,8 @@ class _Trial:
         lost = [*map(self.lost, having, cycle(lacking), _next(having))]
         gained = [*map(self.gained, lacking, cycle(having), _next(lacking))]
         strength = (sum(lost) / len(lost) + sum(gained) / len(gained)) / 2
-        if strength < _WEAK or sum(lost + gained) < _FEWEST:
+        least = _WEAK if any(lost) and any(gained) else _WEAK_ONE_WAY
+        if strength < least or sum(lost + gained) < _FEWEST:
             return None
         out, into = self.cue.edits
         sentence = (
