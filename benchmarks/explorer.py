@@ -72,6 +72,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
             change(label, v)[1] for v in values
         )
 
+    change("Perturbation", "remove")
     first, total = change("Method", "sounds")
     figures["sounds, ms"], figures["sounds: first picture, share"] = total, first / total
     figures["sounds: another class, first paint, ms"] = median(

@@ -115,6 +115,7 @@ def snapshot(
         perturbation=e.perturbation,
         probabilities=e.clip_probabilities.tolist(),
         by_sounds=find_method(e.method).whole_range,
+        by_levels=not e.findings and any(result.relevance is not None for result in e.results),
         feature_map=pack(e.feature_map.astype(np.uint8)),
         influence=pack(np.round(127 * e.influence).astype(np.int8), 1 / 127),
         patches=[_scores(e, result, key) for result in e.results],

@@ -126,6 +126,7 @@ class Snapshot(TypedDict):
     perturbation: str
     probabilities: list[float]
     by_sounds: bool
+    by_levels: bool
     feature_map: Packed
     influence: Packed
     patches: list[PatchScores]

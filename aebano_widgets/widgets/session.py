@@ -16,7 +16,7 @@ from typing import Any
 from ..audio.changes import CHANGES
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation
-from ..engine.methods import applicable
+from ..engine.methods import applicable, find_method
 from ..engine.options import Request
 from ..errors import AebanoError, ModelChangedError, SettingError
 from ..study.robustness import Robustness, robustness
@@ -73,7 +73,8 @@ class _Opened:
     coi: int | None = None
     """The class that was first explained, which panning must not change."""
     quick: bool | None = None
-    prefetched: set[object] = field(default_factory=set)
+    computed: set[object] = field(default_factory=set)
+    """What was explained to the end, on request or ahead of it."""
     checks: list[protocol.Check] = field(default_factory=list)
     robustness: Robustness | None = None
     swept: object = None
@@ -285,7 +286,7 @@ class Session:
             if opened.version is None:
                 self._publisher.publish_model(engine)
             opened.version, opened.coi, opened.screen.scanned = version, None, []
-            opened.prefetched, opened.checks = set(), []
+            opened.computed, opened.checks = set(), []
             self._publisher.publish(_checks=None)
         # The top class that is not the rival may be another than the top class.
         automatic = request["coi"] is None and request["rather_than"] is None
@@ -300,15 +301,20 @@ class Session:
             self._publisher.publish(_robustness=None)
         if not opened.screen.snapshot:
             self._show(run, opened.screen, job.explanation())
+        # The first picture of the sounds may come from the cache, while the last needs the model.
+        key = run.patches, repr(job.settings)
+        refines = find_method(job.settings.method).whole_range and key not in opened.computed
         started = due = time.perf_counter()
         for progress in job:
             now = time.perf_counter()
             # A part is worth painting only if the rest will take a while.
             rest_s = (now - started) * (1 - progress) / max(progress, 1e-3)
-            if not job.cached and now >= due and rest_s > _NEARLY_DONE_S:
+            slow = refines or (not job.cached and rest_s > _NEARLY_DONE_S)
+            if slow and now >= due and progress < 1:
                 self._show(run, opened.screen, job.explanation())
                 due = time.perf_counter() + _PAINT_EVERY_S
                 yield
+        opened.computed.add(key)
         if opened.quick is None:
             opened.quick = time.perf_counter() - began < _PREFETCH_UNDER_S
         return job.explanation()
@@ -376,7 +382,7 @@ class Session:
             yield
         screen.show_scan()
         if engine and self._prefetch and opened.quick:
-            yield from self._other_methods(run, engine, opened.prefetched)
+            yield from self._other_methods(run, engine, opened.computed)
 
     def _other_methods(self, run: _Run, engine: Engine, done: set[object]) -> Iterator[None]:
         def checkpoint() -> None:

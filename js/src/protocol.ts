@@ -109,6 +109,8 @@ export interface Snapshot {
   probabilities: number[];
   /** Whether the features are sounds of the whole range, and not parts of a patch. */
   by_sounds: boolean;
+  /** Whether they are only levels of the method's own map. */
+  by_levels: boolean;
   feature_map: Packed;
   influence: Packed;
   patches: PatchScores[];

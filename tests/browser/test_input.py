@@ -63,6 +63,13 @@ def test_record_from_the_microphone(lab):
     assert 1 < seconds < 5
     assert peak > 0.01
     expect(view.button("Record")).to_have_attribute("aria-pressed", "false")
+    expect(view.button("Download the recording")).to_be_hidden()
+    lab.page.evaluate("Object.defineProperty(navigator, 'mediaDevices', { configurable: true })")
+    view.button("Record").click()
+    expect(view.part("failure")).to_contain_text("Record with another program")
+    lab.page.evaluate("delete navigator.mediaDevices")
+    view.button("Dismiss").click()
+    expect(view.part("failure")).to_be_hidden()
 
 
 def test_load_and_step_through_a_list(lab, folder):

@@ -81,6 +81,19 @@ def test_a_cached_change_is_painted_once_however_busy_the_machine(make, monkeypa
     assert [snapshot["finished"] for snapshot in painted] == [True]
 
 
+def test_sounds_are_painted_as_they_improve_and_for_a_new_class_before_any_pass(make):
+    w, painted = make(method="sounds"), []
+    w.wait()
+    model = w.classifier.model
+    w.panel.observe(lambda change: painted.append((change.new, model.calls)), "_snapshot")
+    calls, w.coi = model.calls, "hum"
+    w.wait()
+    (first, calls_then), (last, _) = painted[0], painted[-1]
+    assert (first["label"], first["finished"], calls_then) == ("hum", False, calls)
+    assert unpack(first["influence"]).any()
+    assert last["finished"]
+
+
 def test_the_latest_request_wins_and_earlier_ones_are_dropped(make):
     w = make()
     w.wait()

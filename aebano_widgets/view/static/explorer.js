@@ -1041,7 +1041,7 @@ var patchScores = (pen, frame, scene, state) => {
 var scoreCurve = (pen, frame, scene, state) => {
   const { theme } = state;
   const [before, after] = [scene.snapshot?.curve ?? [], currentEffect(state)?.curve ?? []];
-  const y = (p) => frame.height - 2 - p * (frame.height - 6);
+  const y = (p) => frame.height - 3 - p * (frame.height - 7);
   axisLabel(pen, theme.faint, "p = 1", 6);
   axisLabel(pen, theme.faint, "0", frame.height - 5);
   frame.clip(pen);
@@ -1065,6 +1065,11 @@ var scoreCurve = (pen, frame, scene, state) => {
   pen.globalAlpha = 0.14;
   pen.fill();
   pen.globalAlpha = 1;
+  for (const [time2, p] of before.length < frame.width / 16 ? before : []) {
+    pen.beginPath();
+    pen.arc(frame.x(time2), y(p), 2.5, 0, 2 * Math.PI);
+    pen.fill();
+  }
   pen.setLineDash([4, 3]);
   pen.lineWidth = 1.25;
   if (after.length) line2(after, theme.ink);
@@ -1864,7 +1869,8 @@ function overlaid(picture) {
     pen.drawImage(canvas, left, 0, canvas.width * step * cell, frame.height);
     const spans = scene.within(frame.range);
     const inView2 = scene.features(spans).map(({ id }) => id);
-    if (state.overlay !== "plain" && cell > 0.45) {
+    const smooth = scene.snapshot?.by_levels && state.overlay === "influence" && state.score === "auto";
+    if (state.overlay !== "plain" && !smooth && cell > 0.45) {
       const shapes = inView2.flatMap((id) => scene.shape(id) ?? []);
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
@@ -1879,15 +1885,19 @@ function overlaid(picture) {
     }
     const near = (id) => scene.spans(id).some((span) => spans.includes(span));
     highlight(pen, frame, scene, state.selected.filter(near), cell > 0.45 ? 1.5 : 1);
-    const named = [scene.snapshot?.supporting ?? [], scene.snapshot?.opposing ?? []].flat(1);
-    const stands = (id) => includes(named, id) || scene.feature(id)?.sound?.kind !== "background";
+    const stands = (id) => {
+      const { sound, tint } = scene.feature(id) ?? {};
+      return sound?.kind !== "background" || Math.abs(tint?.auto ?? 0) > 0.2;
+    };
     const some = scene.bySounds && state.overlay === "influence" ? inView2.filter(stands) : [];
     for (const id of state.overlay === "features" ? inView2 : some) {
       const shape = scene.shape(id);
       const narrow = !shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7;
       if (!shape || narrow && !scene.bySounds) continue;
       const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
-      badge(pen, String(numberOf(id)), frame.x(scene.time(shape.anchor[0])), y);
+      const [x, right] = [frame.x(scene.time(shape.anchor[0])), LEFT + frame.width];
+      if (x >= LEFT && x <= right)
+        badge(pen, String(numberOf(id)), clamp(x, LEFT + 9, right - 9), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
       badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);

@@ -1,7 +1,7 @@
 import { clamp } from "../arrays";
 import type { Box, FeatureId } from "../protocol";
 import { numberOf, type Scene } from "../scene";
-import { hasSelection, includes } from "../selection";
+import { hasSelection } from "../selection";
 import type { Shape } from "../shapes";
 import { frequencyAxis } from "./axes";
 import { css, NIGHT } from "./colours";
@@ -74,7 +74,9 @@ export function overlaid(picture: Picture): Painter {
     const spans = scene.within(frame.range);
     const inView = scene.features(spans).map(({ id }) => id);
     // Zoomed far out, outlines would hide the very cells that they surround.
-    if (state.overlay !== "plain" && cell > 0.45) {
+    const smooth =
+      scene.snapshot?.by_levels && state.overlay === "influence" && state.score === "auto";
+    if (state.overlay !== "plain" && !smooth && cell > 0.45) {
       const shapes = inView.flatMap((id) => scene.shape(id) ?? []);
       outline(pen, frame, scene, shapes, `rgb(255 255 255 / ${0.13 * state.opacity})`, 0.75);
     }
@@ -90,16 +92,19 @@ export function overlaid(picture: Picture): Painter {
     const near = (id: FeatureId) => scene.spans(id).some((span) => spans.includes(span));
     highlight(pen, frame, scene, state.selected.filter(near), cell > 0.45 ? 1.5 : 1);
     // The list beside the picture calls sounds by their numbers.
-    const named = [scene.snapshot?.supporting ?? [], scene.snapshot?.opposing ?? []].flat(1);
-    const stands = (id: FeatureId) =>
-      includes(named, id) || scene.feature(id)?.sound?.kind !== "background";
+    const stands = (id: FeatureId) => {
+      const { sound, tint } = scene.feature(id) ?? {};
+      return sound?.kind !== "background" || Math.abs(tint?.auto ?? 0) > 0.2;
+    };
     const some = scene.bySounds && state.overlay === "influence" ? inView.filter(stands) : [];
     for (const id of state.overlay === "features" ? inView : some) {
       const shape = scene.shape(id);
       const narrow = !shape || (shape.columns[1] - shape.columns[0]) * cell < 14 || cell < 0.7;
       if (!shape || (narrow && !scene.bySounds)) continue;
       const y = clamp(frame.y(shape.anchor[1]), 9, frame.height - 9);
-      badge(pen, String(numberOf(id)), frame.x(scene.time(shape.anchor[0])), y);
+      const [x, right] = [frame.x(scene.time(shape.anchor[0])), LEFT + frame.width];
+      if (x >= LEFT && x <= right)
+        badge(pen, String(numberOf(id)), clamp(x, LEFT + 9, right - 9), y);
     }
     if (state.picture === "perturbed" && !hasSelection(state)) {
       badge(pen, " Select something to see it perturbed ", LEFT + frame.width / 2, 18);

@@ -44,7 +44,7 @@ const patchScores: Painter = (pen, frame, scene, state) => {
 const scoreCurve: Painter = (pen, frame, scene, state) => {
   const { theme } = state;
   const [before, after] = [scene.snapshot?.curve ?? [], currentEffect(state)?.curve ?? []];
-  const y = (p: number) => frame.height - 2 - p * (frame.height - 6);
+  const y = (p: number) => frame.height - 3 - p * (frame.height - 7);
   axisLabel(pen, theme.faint, "p = 1", 6);
   axisLabel(pen, theme.faint, "0", frame.height - 5);
   frame.clip(pen);
@@ -68,6 +68,12 @@ const scoreCurve: Painter = (pen, frame, scene, state) => {
   pen.globalAlpha = 0.14;
   pen.fill();
   pen.globalAlpha = 1;
+  // Where the windows are few, show that the model was asked only there.
+  for (const [time, p] of before.length < frame.width / 16 ? before : []) {
+    pen.beginPath();
+    pen.arc(frame.x(time), y(p), 2.5, 0, 2 * Math.PI);
+    pen.fill();
+  }
   pen.setLineDash([4, 3]);
   pen.lineWidth = 1.25;
   if (after.length) line(after, theme.ink);
