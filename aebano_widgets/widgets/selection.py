@@ -36,25 +36,30 @@ class Anchors:
 
     def __init__(self, selected: list[FeatureId], chosen_in: Explanation | None) -> None:
         """With None for `chosen_in`, they are meant for the explanation that is on its way."""
-        self._cells = {one: _cells(chosen_in, one) if chosen_in else None for one in selected}
+        self._anchors = [(one, _cells(chosen_in, one) if chosen_in else None) for one in selected]
 
     def follow(self, e: Explanation) -> list[FeatureId]:
-        """The selection in `e`: without what has other cells there, and renumbered."""
-        found: dict[FeatureId, _Cells | None] = {}
-        for feature, before in self._cells.items():
-            pending = not e.results or (
-                isinstance(feature, tuple) and feature[0] >= e.span.start + len(e.results)
-            )
-            if not e.finished and (pending or before is None):
-                found[feature] = before
-                continue
-            sounds = range(1, len(e.findings.sounds) + 1) if e.findings else ()
-            for other in sounds if before and isinstance(feature, int) else [feature]:
-                now = _cells(e, other)
-                if now and (not before or _alike(before, now, isinstance(other, int))):
-                    found[other] = now
-        self._cells = found
-        return list(found)
+        """The selection in `e`: without what has other cells there, and renumbered.
+
+        What an early picture lacks may be back in the last, so only that one is final.
+        """
+        found = [now for feature, cells in self._anchors if (now := _find(e, feature, cells))]
+        if e.finished:
+            self._anchors = [(one, _cells(e, one)) for one in found]
+        return list(dict.fromkeys(found))
+
+
+def _find(e: Explanation, feature: FeatureId, before: _Cells | None) -> FeatureId | None:
+    sound = isinstance(feature, int)
+    pending = isinstance(feature, tuple) and feature[0] >= e.span.start + len(e.results)
+    if not e.finished and (pending or before is None):
+        return feature
+    sounds = range(1, len(e.findings.sounds) + 1) if e.findings else ()
+    for other in sounds if before and sound else [feature]:
+        now = _cells(e, other)
+        if now and (not before or _alike(before, now, sound)):
+            return other
+    return None
 
 
 def _alike(before: _Cells, now: _Cells, sound: bool) -> bool:

@@ -377,11 +377,11 @@ def test_a_range_of_a_whole_clip_model_says_which_seconds_it_holds(make):
 
 
 def test_a_selected_sound_is_followed_when_the_sounds_are_ranked_anew(make):
-    w = make(method="sounds", selected=[1])
+    w = make(model=toy.by_peaks(), method="sounds", selected=[1])
     cells = w.wait().mask([1])
     w.coi = "hum"
     e = w.wait()
-    assert w.selected != [1]
+    assert w.selected == [len(e.sounds)]
     assert (e.mask(w.selected) == cells).mean() > 0.97
     w.method = "time_bands"
     w.wait()

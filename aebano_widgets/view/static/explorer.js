@@ -2480,6 +2480,7 @@ function image({ root, store }) {
     pen.drawImage(strip, 0, y);
     return y + strip.height;
   }, top2);
+  pen.drawImage(find("marks"), 0, top2);
   pen.scale(ratio, ratio);
   const room = canvas.width / ratio - LEFT - RIGHT;
   const clip = `${spectrogram?.name}, ${times(...visible(store.state))}`;

@@ -36,6 +36,7 @@ function image({ root, store }: Context): Promise<Blob> {
     pen.drawImage(strip, 0, y);
     return y + strip.height;
   }, top);
+  pen.drawImage(find("marks"), 0, top);
   pen.scale(ratio, ratio);
   const room = canvas.width / ratio - LEFT - RIGHT;
   const clip = `${spectrogram?.name}, ${format.times(...visible(store.state))}`;
