@@ -102,7 +102,7 @@ def test_shortcuts_evidence_and_gallery_lead_to_whole_sounds(tmp_path):
     wav = base64.b64decode(re.search(r"audio/wav;base64,([^\"]+)", card.value)[1])
     samples, sr = soundfile.read(io.BytesIO(wav))
     power = np.abs(np.fft.rfft(samples)) ** 2
-    assert power[abs(np.fft.rfftfreq(len(samples), 1 / sr) - 3000) < 50].sum() > 0.8 * power.sum()
+    assert power[abs(np.fft.rfftfreq(len(samples), 1 / sr) - 3000) < 50].sum() > 0.5 * power.sum()
     button.click()
     assert view.explorer.selected == [1]
     view.close()

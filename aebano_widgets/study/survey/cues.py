@@ -74,7 +74,7 @@ class Take:
         # Noise has peaks too, which are lower the longer it lasts: 10 dB is clear in a second.
         clear = 4.5 + 5.5 * min(self.frontend.sr / len(self.sound), 1) ** 0.5
         at = at[(over[at] >= clear) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
-        at = at[always[at] > lasting[at] / 8]  # a long note is not steady
+        at = at[always[at] > lasting[at] / 20]  # a long note is not steady
         shift = (db[at - 1] - db[at + 1]) / (db[at - 1] - 2 * db[at] + db[at + 1] - _TINY) / 2
         peak = db[at] - (db[at - 1] - db[at + 1]) * shift / 4
         return np.column_stack([(at + shift) * hz[1], 10 ** (peak / 20), over[at]])

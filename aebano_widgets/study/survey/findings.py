@@ -162,7 +162,7 @@ class Findings:
         ranked = first.assign(oddness=np.median(apart, 1) if len(first) else 0.0)
         ranked = ranked.sort_values(["oddness", "share"], ascending=[True, False])
         typical = ranked[: min(n, -(-len(ranked) // 2))]
-        odd = ranked[len(typical) :][::-1][:n]
+        odd = ranked[len(typical) :].query("oddness >= 1")[::-1][:n]
         return pd.concat([typical.assign(role="typical"), odd.assign(role="odd")])
 
     def confusions(self, classes: Collection[str]) -> pd.DataFrame:

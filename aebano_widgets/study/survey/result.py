@@ -126,6 +126,7 @@ class Survey:
 
         The columns are those of `sounds`, with `role`, "typical" or "odd", and `oddness`: the
         median distance to the rest, in octaves and doublings of duration, plus 4 for another kind.
+        An odd one has at least 1.
         """
         findings = self._of_sounds()
         return self._named(

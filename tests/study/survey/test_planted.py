@@ -70,11 +70,19 @@ def test_grad_cam_profile_is_its_mean_map_and_covers_the_tone(trained, out):
 
 def test_a_planted_reliance_on_silence_shows_in_the_near_silent_share(trained, out):
     classifier, held = trained
-    survey = aw.survey(held, classifier, out=out, perturbation="flatten", progress=False)
+    survey = aw.survey(held, classifier, out=out, methods=3, perturbation="flatten", progress=False)
     shares = survey.silence()
     assert shares.loc["cut", "area"] == pytest.approx(0.33, abs=0.08)
     assert shares.loc["cut", "share"] > 0.5, "a third of the cells should carry most of the support"
     assert (shares.drop("cut")["share"] < 0.02).all()
+
+
+def test_a_survey_with_no_options_names_both(trained, out):
+    survey = aw.survey(trained[1], trained[0], out=out, progress=False)
+    found = survey.shortcuts().set_index("label")
+    assert found["kind"].to_dict() == {"cut": "silence", "toned": "tone"}
+    assert (found["strength"] > 0.8).all()
+    assert survey.evidence().loc["toned", "tone"] > 0.5
 
 
 def test_silence_that_is_there_but_not_used_gets_no_share(trained, out):
