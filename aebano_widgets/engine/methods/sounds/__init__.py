@@ -45,10 +45,10 @@ class Sounds(Method):
         budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())
         budget -= _WATCHING + len(e.windows) + probing.passes
         trial = Trial(prober, e, pieces, probing, budget)
-        verdicts = trial.without_bystanders(trial.judge(trial.cut(most)), most)
+        verdicts = trial.rejoined(trial.without_bystanders(trial.judge(trial.cut(most)), most))
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
         supporting = trial.supporting(verdicts, shares)
-        evidence = probing.revised((pieces.mask(v.sound), v.heights) for v in verdicts)
+        evidence = probing.revised((pieces.mask(v.sound), v.heights) for v in trial.judged)
         influence = painted(pieces, tiles.cells(evidence), verdicts, shares, supporting, e)
         influence *= trial.size(max(v.changes.max() for v in verdicts))
         opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]

@@ -1,6 +1,6 @@
 """From a scene to sounds: pieces that are never divided, and a tree that groups the like ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -9,9 +9,11 @@ import numpy as np
 from scipy import ndimage
 
 from ....arrays import Array, Floats, Ints, Mask
-from .scene import Scene, Texture
+from .scene import ROWS, Scene, Texture
 
 _FOREGROUND = 0.25
+_CORE = 0.5  # of the height of the highest peak nearby
+_ALIKE = 0.25
 _SKIRT = 0.5
 _SWELLING = 0.25
 _LEAST_EVENT = 10.0  # in cells times nepers: less is a flicker of the background
@@ -114,8 +116,7 @@ class Pieces:
         sounds = [self.sound(np.flatnonzero(keys == key)) for key in np.unique(keys[keys >= 0])]
         sounds.sort(key=lambda sound: -sound.evidence)
         if len(sounds) > most:
-            rest = np.concatenate([sound.pieces for sound in sounds[most - 1 :]])
-            sounds[most - 1 :] = [self.sound(rest)]
+            sounds[most - 1 :] = [self.joined(sounds[most - 1 :])]
         return sounds
 
     def unlike(self, sound: Sound) -> tuple[float, list[Sound]]:
@@ -135,6 +136,19 @@ class Pieces:
         means = np.bincount(events, mass * evidence) / np.bincount(events, mass)
         gain, low = _halve(means[events], mass)
         return [self.sound(sound.pieces[part]) for part in (low, ~low)] if gain else []
+
+    def alike(self, a: Sound, b: Sound) -> bool:
+        """Whether a listener would give them one name: they sound alike, or are one event."""
+        if a.kind != b.kind:
+            return False
+        a, b = sorted((a, b), key=lambda sound: sound.mass)
+        shared = np.isin(self._events[a.pieces] // 2, self._events[b.pieces] // 2)
+        means = [self._traits[2:, x.pieces] @ self.mass[x.pieces] / x.mass for x in (a, b)]
+        near = np.linalg.norm(np.subtract(*means)) < _ALIKE
+        return bool(near or self.mass[a.pieces] @ shared > a.mass / 2)
+
+    def joined(self, sounds: Iterable[Sound]) -> Sound:
+        return self.sound(np.concatenate([sound.pieces for sound in sounds]))
 
     def spread(self, sounds: Sequence[Sound], values: Array) -> Array:
         """(2, frames, rows) with each sound's value in its cells."""
@@ -194,7 +208,7 @@ def _maps(scene: Scene) -> list[Ints]:
     standing |= scene.apart & heard & ~swelling
     blobs = ndimage.label(standing)[0]
     weights = np.bincount(blobs.ravel(), (scene.peak * (standing & scene.apart)).ravel())
-    standing &= weights[blobs] > _LEAST_EVENT * scene.pace * rows / 64
+    standing &= weights[blobs] > _LEAST_EVENT * scene.pace * rows / ROWS
     toned = shares[Texture.TONE] > shares[Texture.FLOOR]
     # A swell that is mostly peaks is their skirt, and no sound of its own.
     blobs = ndimage.label(swelling)[0]
@@ -229,11 +243,17 @@ def _basins(height: Floats, where: Mask) -> Ints:
 
 
 def _events(labels: Ints, layer: Ints, scene: Scene) -> Ints:
-    """(pieces,) numbers, shared by the peaks or swells that touch or are near harmonics."""
-    events = np.arange(len(layer))
-    for own in (0, 1):
-        cells = layer[labels] == own
-        reach = 1 + 2 * round(2 * labels.shape[1] / 64)
-        blobs = ndimage.label(ndimage.maximum_filter1d(cells, reach, axis=1))[0]
-        events[labels[cells]] = events.max() + blobs[cells]
+    """(pieces,) numbers, shared by the pieces of one event: peaks around one loud core, whose
+    harmonics count as touching, or swells that touch."""
+    events, layers, rows = np.arange(len(layer)), layer[labels], labels.shape[1] / ROWS
+    height = scene.peak + scene.swell
+    around = ndimage.maximum_filter(height, (round(40 * scene.pace) + 1, round(16 * rows) + 1))
+    peaks, swells = layers == 0, layers == 1
+    for cells, core in ((peaks, peaks & (height > _CORE * around)), (swells, swells)):
+        if core.any():
+            ids = ndimage.label(ndimage.maximum_filter1d(core, 1 + 2 * round(2 * rows), axis=1))[0]
+            nearest = ndimage.distance_transform_edt(~core, (1, 0.3), False, True)
+            ids = ids[tuple(nearest)] + events.max()
+            for part in (cells, core):
+                events[labels[part]] = ids[part]
     return events

@@ -19,7 +19,7 @@ from .probing import Probing
 T = TypeVar("T")
 
 _CELLS_AT_ONCE = 1 << 22
-_FIRST_CUT = 0.62  # of the passes; the rest go to bystanders and to the supporting set
+_FIRST_CUT = 0.55  # of the passes; the rest go to bystanders and to the supporting set
 _WORTH = 0.003
 _BYSTANDER = 0.25  # of the credit that its size would earn it
 _CARRIES = 0.6
@@ -69,6 +69,8 @@ class Trial:
         self._probing, self._floor_stays, self._budget = probing, probing.floor_stays, budget - 1
         ends = np.array([[w.first - 4, w.first + w.frames + 4] for w in e.windows])
         self._ends = np.clip(ends - prober.frames.start, 0, len(prober.frames)).T
+        self._reserve = 2 * np.count_nonzero(probing.activity > 0.3)
+        self.judged: list[Verdict] = []
         empty = self._heard([np.zeros(0, int)])[0]
         both = e.clip_scores, prober.pooled(empty, e.windows)
         self._contrast = e.target.rival is not None
@@ -94,7 +96,9 @@ class Trial:
 
     def judge(self, sounds: Sequence[Sound]) -> list[Verdict]:
         self._budget -= self._cost(sounds)
-        return [v for batch in in_batches(self._prober, sounds) for v in self._judge(batch)]
+        verdicts = [v for batch in in_batches(self._prober, sounds) for v in self._judge(batch)]
+        self.judged += verdicts
+        return verdicts
 
     def without_bystanders(self, verdicts: list[Verdict], most: int) -> list[Verdict]:
         """Splits the events that do nothing off each group that supports."""
@@ -106,13 +110,37 @@ class Trial:
                 break
             tried.add(group := max(left, key=lambda v: v.credit))
             parts = self._pieces.suspect(group.sound)
-            if not parts or self._cost([*parts, group.sound]) > self._budget:
+            if not parts or self._cost(parts) > self._budget - 3 * self._reserve:
                 continue
             suspect = self.judge(parts[:1])[0]
             if suspect.credit < _BYSTANDER * group.credit * parts[0].mass / group.sound.mass:
                 others = [v for v in verdicts if v is not group]
                 verdicts = [*others, suspect, *self.judge(parts[1:])]
         return verdicts
+
+    def rejoined(self, verdicts: list[Verdict]) -> list[Verdict]:
+        """Joins the sounds that are alike and turned out to play the same part."""
+        shares, groups = self.shares(verdicts), list[list[Verdict]]()
+        roles = dict(zip(verdicts, np.digitize(shares, [-NEUTRAL, NEUTRAL / 2]), strict=True))
+
+        def belongs(v: Verdict, first: Verdict) -> bool:
+            weak = v.credit / v.sound.mass < _BYSTANDER * first.credit / first.sound.mass
+            same = roles[v] == roles[first] and not (weak and roles[v] > 1)
+            return same and self._pieces.alike(v.sound, first.sound)
+
+        for v in sorted(verdicts, key=lambda v: -v.credit):
+            if group := next((group for group in groups if belongs(v, group[0])), None):
+                group.append(v)
+            else:
+                groups.append([v])
+        kept, wholes = list[Verdict](), list[Sound]()
+        for group in groups:
+            whole = self._pieces.joined(v.sound for v in group)
+            if len(group) > 1 and self._cost([*wholes, whole]) <= self._budget - self._reserve:
+                wholes.append(whole)
+            else:
+                kept += group
+        return [*kept, *self.judge(wholes)]
 
     def shares(self, verdicts: Sequence[Verdict]) -> Floats:
         """Of the score for those that support, and of what it would be for those that oppose."""
@@ -141,8 +169,7 @@ class Trial:
         reached = np.cumsum(shares[ranked])
         count = max(2, int(np.searchsorted(reached, 0.8 * reached[-1])) + 1)
         while carried[1] < _CARRIES and count not in carried and count <= len(ranked):
-            pieces = np.concatenate([verdicts[n].sound.pieces for n in ranked[:count]])
-            together = [self._pieces.sound(pieces)]
+            together = [self._pieces.joined(verdicts[n].sound for n in ranked[:count])]
             if len(carried) > 1 and self._cost(together) > self._budget:
                 break
             carried[count] = self._carry(self.judge(together)[0])
