@@ -23,6 +23,7 @@ _FOREGROUND_DB = (4.0, 7.0)  # over the floor: where a cell begins to be foregro
 _TONE = 6.0  # how many times its neighbours' power a steady bin needs to be a tone
 _RIDGE = 0.1  # of its frequency: a narrower rise in the floor is foreground
 _SILENCE = 1e-6  # of the peak: what is left of zeros after decoding and resampling
+_DITHER = 5e-5
 _SILENCE_S = 0.03
 _ISLAND_S = 0.4  # a shorter sound amid digital silence has no background to measure
 _FILL_DB = -30.0  # the least that fills silence, against the rest of the clip
@@ -82,6 +83,11 @@ def _silence(samples: Floats, sr: int) -> tuple[Mask, Mask]:
     quiet = size <= _SILENCE * size.max(initial=0)
     if quiet.all():
         return quiet, ~quiet
+    # A noise gate, or dither over zeros, leaves a step or two of 16-bit sound.
+    block = max(round(_SILENCE_S * sr / 3), 1)
+    starts = np.arange(0, len(samples), block)
+    levels = np.sqrt(np.add.reduceat(np.square(samples), starts) / block)
+    quiet |= np.repeat(levels < min(_DITHER, levels.max() / 100), block)[: len(samples)]
     silent = quiet & ~_short_runs(quiet, _SILENCE_S * sr)
     return silent, _short_runs(~silent, _ISLAND_S * sr if silent.any() else 0)
 

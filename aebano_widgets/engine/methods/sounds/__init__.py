@@ -6,7 +6,7 @@ from ...explanation import Explanation
 from ...perturbations import Remove
 from ...prober import Prober
 from ..method import Method
-from .cutting import Pieces
+from .cutting import Cutter
 from .evidence import tiling
 from .picture import Cut, painted, sketch
 from .probing import Probing
@@ -35,20 +35,19 @@ class Sounds(Method):
         most = e.settings.k if isinstance(e.settings.k, int) else e.settings.max_features
         tiles = tiling(prober)
         probing = Probing(prober, e, tiles)
-        for nth, evidence in enumerate(probing.rounds()):
-            if not nth:
-                pieces = Pieces(tiles.scene, tiles.cells(evidence))
-                yield estimated(prober, e, sketch(pieces, most, e, probing.activity))
-        pieces = Pieces(tiles.scene, tiles.cells(evidence))
+        rounds, pieces = probing.rounds(), tiles.pieces
+        cells = tiles.cells(evidence := next(rounds))
+        yield estimated(prober, e, sketch(Cutter(pieces, cells), cells, most, e, probing.activity))
+        *_, evidence = evidence, *rounds
 
         needed = _IDLE_PASSES + (_PASSES - _IDLE_PASSES) * probing.activity**2
         budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())
         budget -= _WATCHING + len(e.windows) + probing.passes
-        trial = Trial(prober, e, pieces, probing, budget)
+        trial = Trial(prober, e, Cutter(pieces, tiles.cells(evidence)), probing, budget)
         verdicts = trial.rejoined(trial.without_bystanders(trial.judge(trial.cut(most)), most))
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
         supporting = trial.supporting(verdicts, shares)
-        evidence = probing.revised((pieces.mask(v.sound), v.heights) for v in trial.judged)
+        evidence = probing.revised((pieces.mask(v.sound.pieces), v.heights) for v in trial.judged)
         influence = painted(pieces, tiles.cells(evidence), verdicts, shares, supporting, e)
         influence *= trial.size(max(v.changes.max() for v in verdicts))
         opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]

@@ -18,6 +18,7 @@ from ...edits import LayerEdits, Pass
 from ...prober import Prober
 from ...threads import one_blas_thread
 from .. import resize
+from .pieces import Pieces
 from .scene import Texture, listen
 
 _TILE_FRAMES = 12
@@ -41,7 +42,7 @@ _SALIENCE = np.array([1, 1, 0.4, 1, 1, 1], np.float32)[:, None, None]
 _LAYERS = (np.arange(len(Texture)) >= Texture.FLOOR).astype(int)
 _MEMORY_TILES = 10
 _SECTION_TILES = 64
-_NOISE = 1.0
+_NOISE = 1.25  # the variance of a pass's height about what the evidence predicts
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +79,13 @@ class Tiling:
         self.separation, self.frames, self.window = separation, prober.frames, prober.clip.window
         self.power = to_power(separation.frontend, levels)
         self.scene = scene = listen(separation, self.power)
+        self.pieces = Pieces(scene)
         step = min(_TILE_FRAMES * scene.pace, self.window / _TILES[0])
         self.step = max(round(step), -(-self.window // _TILES[1]), 2)
         self._pitches = resize.matrix(scene.peak.shape[1], _PITCHES, (0, 1)).toarray()
         self.mass = self._down(scene.shares)
         self._weights = _SALIENCE / np.sqrt(self.mass + 1)
-        self.nbytes = scene.nbytes + self.power.nbytes
+        self.nbytes = scene.nbytes + self.pieces.nbytes + self.power.nbytes
         peaks = self._down(np.maximum(scene.peak - 0.2, 0)[None])[0] / self.mass.sum(axis=0).max()
         self._timbre = peaks / (np.linalg.norm(peaks, axis=1, keepdims=True) + 0.05)
 
@@ -146,7 +148,7 @@ class Tiling:
             kept = kept.reshape(-1, *kept.shape[2:])
             spread = self._covariance(kept, tiles).reshape(len(kept), -1)
             gram = kept.reshape(len(kept), -1) @ spread.T
-            gram[np.diag_indices_from(gram)] += _NOISE / 2
+            gram[np.diag_indices_from(gram)] += _NOISE
             weights = linalg.solve(gram, heights[inside].ravel().astype(np.float32), assume_a="pos")
             evidence[:, tiles] += (weights @ spread).reshape(kept.shape[1:]) * fade[:, None]
         return evidence

@@ -10,16 +10,19 @@ from ....arrays import Floats
 from ...explanation import Explanation
 from ...results import NEUTRAL
 from ...target import moved
-from .cutting import Pieces, Sound
+from .cutting import Cutter, Sound
+from .pieces import Pieces
 from .scene import Texture
 from .trial import Verdict
 
 _SUPPORT = 0.15
-_OPPOSITION = 0.3  # the share at which an opposing sound takes its full colour
+_BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
+_MATTERS = 0.15  # how much more it takes for full colour
+_CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
 _SETTING = 0.15  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _FULL = 0.35  # of the strongest's share, at which a supporting sound does
-_AT_LEAST = 0.15  # of its share of the strongest's colour, where the probes missed a sound
+_AT_LEAST = (0.15, 0.5)  # of its share: the colour of support or opposition that the probes missed
 _ABSENT = 0.05
 
 
@@ -37,12 +40,12 @@ class Cut:
     opposing: Sequence[int]
 
 
-def sketch(pieces: Pieces, most: int, e: Explanation, activity: Floats) -> Cut:
+def sketch(cutter: Cutter, cells: Floats, most: int, e: Explanation, activity: Floats) -> Cut:
     """A coarse cut by the probes alone, to show while the rest is worked out."""
-    sounds = pieces.kinds(most)
+    pieces, sounds = cutter.pieces, cutter.kinds(most)
     credit = np.array([sound.evidence * sound.mass for sound in sounds])
     shares = credit / (np.abs(credit).sum() + 1e-30)
-    evidence = (pieces.cells * pieces.scene.shares).sum(axis=0) * _presence(e, activity**2)
+    evidence = (cells * pieces.scene.shares).sum(axis=0) * _presence(e, activity**2)
     strength = moved(e.target.probability(e.window_scores).max())
     supporting = np.flatnonzero(shares > _SUPPORT).tolist()
     return Cut(pieces, sounds, shares, _colours(evidence) * float(strength), supporting, [])
@@ -57,28 +60,35 @@ def painted(
     e: Explanation,
 ) -> Floats:
     """(frames, rows), from the (textures, frames, rows) evidence in `cells`."""
-    scene, sounds = pieces.scene, [v.sound for v in verdicts]
+    scene, sounds = pieces.scene, [v.sound.pieces for v in verdicts]
     if np.abs(shares).max() < NEUTRAL:
         return np.zeros_like(scene.peak)
-    rising = (shares / max(shares.max(), _SUPPORT) - 0.02) / _FULL
-    gates = np.clip([rising, -shares / _OPPOSITION], 0, 1)
-    for n, v in enumerate(verdicts):
-        slight = v.sound.kind == "background" and shares[n] < _SUPPORT
-        gates[0, n] *= _SETTING if (v.is_setting or slight) and n not in supporting else 1
     layers = slice(Texture.FLOOR), slice(Texture.FLOOR, None)
     held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
     own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
     own /= np.abs(own.sum(axis=0)).max() + np.float32(1e-30)
-    for n in (*supporting, *np.flatnonzero(shares < -_OPPOSITION / 2).tolist()):
+    for n in (*supporting, *np.flatnonzero(shares < -_SUPPORT).tolist()):
         weights = held * pieces.mask(sounds[n])
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
-        least = _AT_LEAST * shares[n] / np.abs(shares).max()
+        least = _AT_LEAST[int(shares[n] < 0)] * shares[n] / np.abs(shares).max()
         own += (least - mean) * (mean / least < 1) * weights
-    tables = (_TRACE + (1 - _TRACE) * gates).astype(np.float32)
+    tables = _gates(verdicts, shares, supporting)
     picture = np.zeros_like(scene.peak)
     for values, *gate in zip(own, *(pieces.spread(sounds, x) for x in tables), strict=True):
-        picture += values * np.where(values > 0, *(scene.blur(x, 2.5, 2) for x in gate))
+        picture += values * np.where(values > 0, *(scene.blur(x, 3, 2) for x in gate))
     return _colours(picture * _presence(e, np.max([v.changes for v in verdicts], axis=0)))
+
+
+def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int]) -> Floats:
+    """(2, sounds): how much shows of the evidence for the class in each, and of that against."""
+    most = np.array([v.changes.max() for v in verdicts])
+    gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
+    gates[0, shares < -NEUTRAL] *= _CONTRARY
+    gates[1, shares > NEUTRAL] *= _CONTRARY
+    for n, v in enumerate(verdicts):
+        slight = v.sound.kind == "background" and shares[n] < _SUPPORT
+        gates[0, n] *= _SETTING if (v.is_setting or slight) and n not in supporting else 1
+    return np.asarray(_TRACE + (1 - _TRACE) * gates * (shares != 0), np.float32)
 
 
 def _presence(e: Explanation, values: Floats) -> Floats:
@@ -91,5 +101,5 @@ def _presence(e: Explanation, values: Floats) -> Floats:
 
 def _colours(picture: Floats) -> Floats:
     return np.asarray(
-        np.tanh(1.5 * picture / max(np.abs(picture).max(), 1e-9)) / np.tanh(1.5), "f4"
+        np.tanh(1.2 * picture / max(np.abs(picture).max(), 1e-9)) / np.tanh(1.2), "f4"
     )

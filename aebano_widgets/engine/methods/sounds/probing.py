@@ -1,7 +1,7 @@
 """Which probes are run: most where the class is, and no more than change the answer."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -36,7 +36,8 @@ class Probing:
     """The probes of one range for one target."""
 
     def __init__(self, prober: Prober, e: Explanation, tiling: Tiling) -> None:
-        self._prober, self._tiling, self._target = prober, tiling, e.target
+        self._prober, self._tiling = prober, tiling
+        self.target = replace(e.target, coi=0, rival=None if e.target.rival is None else 1)
         self._hop = prober.classifier.hop(prober.clip.window)
         self._classes = classes = [e.coi, *([] if e.target.rival is None else [e.target.rival])]
         heard = e.window_scores.log_odds[:, classes].max(axis=1)
@@ -45,7 +46,7 @@ class Probing:
         self.activity: Floats = lifted / max(lifted.max(), 1)
         """(windows,) from 0 to 1: how far the class is heard in each."""
         self._best = int(heard.argmax())
-        self._original = e.window_scores[self._best]
+        self._original = self.own(e.window_scores[self._best])
         self.floor_stays = False
         """Whether the background is what sounds are judged against, and not one of them."""
         self.passes, self._empty = 0, 0.0
@@ -88,14 +89,18 @@ class Probing:
                         heights.append(both[:, n] - self._empty)
             return tiling.fit(readings, np.array(heights))
 
+    def own(self, scores: Scores) -> Scores:
+        """Of the class and its rival only, which is all that `target` and the rest here read."""
+        return Scores(scores.probabilities[..., self._classes], scores.log_odds[..., self._classes])
+
     def heard(self, scores: Scores) -> Floats:
         """From 0 to 1: whether the class, or its rival, is there at all."""
-        return np.asarray(expit(scores.log_odds[..., self._classes].max(axis=-1) - self._floor))
+        return np.asarray(expit(scores.log_odds.max(axis=-1) - self._floor))
 
     def height(self, scores: Scores) -> Floats:
         """The target's log-odds, levelled off where they are too low to mean anything."""
-        log_odds = self._target.log_odds(scores)
-        if self._target.rival is None:
+        log_odds = self.target.log_odds(scores)
+        if self.target.rival is None:
             return np.logaddexp(log_odds, self._floor)
         return log_odds * self.heard(scores)
 
@@ -109,12 +114,10 @@ class Probing:
         masks = np.ones((2, 2, *tiling.power[rows].shape), bool)
         masks[1, 1, ~tiling.scene.silent[rows]] = False
         edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start)
-        empty, floor = self.height(prober.score(edits, [window]))[:, 0]
+        empty, floor = self.height(self.own(prober.score(edits, [window])))[:, 0]
         whole = self.height(self._original)
         explained = whole - empty > 0.5 * (whole - floor)
-        self.floor_stays = bool(
-            whole - floor > 0.5 and not explained and self._target.rival is None
-        )
+        self.floor_stays = bool(whole - floor > 0.5 and not explained and self.target.rival is None)
         return float(floor if self.floor_stays else empty)
 
     def _wanted(self) -> Floats:
@@ -147,7 +150,9 @@ class Probing:
         passes = [(row, probes[row // 2].window) for row in range(len(edits))]
         heights = np.concatenate(
             [
-                self.height(prober.classifier.scores(prober.run(edits, passes[at : at + _CHUNK])))
+                self.height(
+                    self.own(prober.classifier.scores(prober.run(edits, passes[at : at + _CHUNK])))
+                )
                 for at in range(0, len(passes), _CHUNK)
             ]
         )

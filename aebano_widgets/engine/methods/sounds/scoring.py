@@ -14,7 +14,7 @@ from ...results import Findings, PatchResult, SoundResult
 from ...table import bulk
 from ...target import Changes
 from .picture import Cut
-from .trial import in_batches
+from .trial import in_batches, perturbed
 
 _EARLY = 0.2
 
@@ -41,13 +41,12 @@ def estimated(prober: Prober, e: Explanation, cut: Cut) -> Explanation:
 def _scores(prober: Prober, e: Explanation, cut: Cut, sets: Sequence[Ints]) -> Iterator[Floats]:
     """Each set's probability alone. Then, as (sets, 1 + patches), each of the `Changes` that
     perturbing it makes to the range and to each patch."""
-    s, target, windows, masks = e.settings, e.target, e.windows, cut.pieces.masks(sets)
+    target, windows, masks = e.target, e.windows, cut.pieces.masks(sets)
     only = prober.score(LayerEdits(prober.separation, masks, prober.frames.start, True), windows)
     yield target.probability(prober.pooled(only, windows))
-    perturbation, own = find_perturbation(s.perturbation), [patch.window for patch in e.patches]
-    changed = masks if isinstance(perturbation, Remove) else masks[:, 0]
+    own = [patch.window for patch in e.patches]
     places = {window: n for n, window in enumerate(dict.fromkeys([*windows, *own]))}
-    after = prober.perturbed(e.patches, changed, [*places], perturbation, s.repeats, s.seed)
+    after = perturbed(prober, e, masks, [*places])
     whole = target.changes(e.clip_scores, prober.pooled(after[:, : len(windows)], windows))
     each = target.changes(prober.predict(own), after[:, [places[window] for window in own]])
     yield from map(np.column_stack, zip(whole, each, strict=True))
@@ -59,7 +58,7 @@ def _explanation(
     """The sounds are numbered from the strongest support down."""
     order, scene = np.argsort(-cut.shares, kind="stable"), cut.pieces.scene
     ids = (np.argsort(order) + 1).astype(np.uint8)
-    labels = scene.in_bands(cut.pieces.spread(cut.sounds, ids))
+    labels = scene.in_bands(cut.pieces.spread([s.pieces for s in cut.sounds], ids))
     p_original, *scores = changes
     sounds = []
     for n in order:

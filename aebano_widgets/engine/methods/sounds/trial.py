@@ -6,14 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from ....arrays import Floats, Ints
+from ....arrays import Floats, Ints, Mask
+from ....audio.clip import Window
 from ....models.outputs import Scores
 from ...edits import LayerEdits
 from ...explanation import Explanation
+from ...perturbations import Remove, find_perturbation
 from ...prober import Prober
 from ...results import NEUTRAL
 from ...target import NEGLIGIBLE, moved, squash
-from .cutting import Pieces, Sound
+from .cutting import Cutter, Sound
+from .pieces import Form
 from .probing import Probing
 
 T = TypeVar("T")
@@ -31,6 +34,13 @@ def in_batches(prober: Prober, items: Sequence[T]) -> Iterator[Sequence[T]]:
     """As many at a time as keeps their masks small."""
     step = max(1, _CELLS_AT_ONCE // (len(prober.frames) * prober.clip.frontend.bands))
     return (items[at : at + step] for at in range(0, len(items), step))
+
+
+def perturbed(prober: Prober, e: Explanation, masks: Mask, windows: Sequence[Window]) -> Scores:
+    """(n, windows, classes) with the sound of each layer mask perturbed as the settings say."""
+    s, perturbation = e.settings, find_perturbation(e.perturbation)
+    cells = masks if isinstance(perturbation, Remove) else masks[:, 0]
+    return prober.perturbed(e.patches, cells, windows, perturbation, s.repeats, s.seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,35 +73,34 @@ class Trial:
     classes are compared, log-odds."""
 
     def __init__(
-        self, prober: Prober, e: Explanation, pieces: Pieces, probing: Probing, budget: float
+        self, prober: Prober, e: Explanation, cutter: Cutter, probing: Probing, budget: float
     ) -> None:
-        self._prober, self._target, self._pieces = prober, e.target, pieces
+        self._prober, self._target, self._cutter = prober, probing.target, cutter
         self._probing, self._floor_stays, self._budget = probing, probing.floor_stays, budget - 1
+        self._e, self._pieces = e, cutter.pieces
         ends = np.array([[w.first - 4, w.first + w.frames + 4] for w in e.windows])
         self._ends = np.clip(ends - prober.frames.start, 0, len(prober.frames)).T
-        self._reserve = 2 * np.count_nonzero(probing.activity > 0.3)
+        self._reserve = 2 * max(int(np.sum(probing.activity > 0.3)), min(len(e.windows), 6))
         self.judged: list[Verdict] = []
-        empty = self._heard([np.zeros(0, int)])[0]
-        both = e.clip_scores, prober.pooled(empty, e.windows)
-        self._contrast = e.target.rival is not None
-        self._in_odds = self._contrast or min(map(e.target.probability, both)) > 0.9
-        self._whole, self._each = self._values(e.window_scores)
+        self._contrast, self._in_odds = e.target.rival is not None, False
+        own, empty = probing.own(e.window_scores), self._heard([np.zeros(0, int)])[0]
+        self._in_odds = self._contrast or all(self._values(x)[0] > 0.9 for x in (own, empty))
+        self._whole, self._each = self._values(own)
         self._nothing, self._each_nothing = self._values(empty)
-        self._held = float(self._gain(self._whole, self._nothing, e.clip_scores))
-        pair = [e.coi, e.target.rival or 0]
-        self._unheard = self._contrast and e.window_scores.probabilities[:, pair].max() < NEGLIGIBLE
+        self._held = float(self._gain(self._whole, self._nothing, prober.pooled(own, e.windows)))
+        self._unheard = self._contrast and own.probabilities.max() < NEGLIGIBLE
 
     def cut(self, most: int) -> list[Sound]:
         """As many unlike sounds as are worth telling apart, with room left for bystanders."""
-        sounds = self._pieces.kinds(most)
-        splits = {sound: self._pieces.unlike(sound) for sound in sounds}
+        sounds = self._cutter.kinds(most)
+        splits = {sound: self._cutter.unlike(sound) for sound in sounds}
         while splits and len(sounds) < (most - 2 if most > 6 else most):
             sound = max(splits, key=lambda sound: splits[sound][0])
             worth, parts = splits.pop(sound)
             finer = [*(other for other in sounds if other is not sound), *parts]
             if worth > _WORTH and self._cost(finer) <= _FIRST_CUT * self._budget:
                 sounds = finer
-                splits |= {part: self._pieces.unlike(part) for part in parts}
+                splits |= {part: self._cutter.unlike(part) for part in parts}
         return sounds
 
     def judge(self, sounds: Sequence[Sound]) -> list[Verdict]:
@@ -109,7 +118,7 @@ class Trial:
             if not left:
                 break
             tried.add(group := max(left, key=lambda v: v.credit))
-            parts = self._pieces.suspect(group.sound)
+            parts = self._cutter.suspect(group.sound)
             if not parts or self._cost(parts) > self._budget - 3 * self._reserve:
                 continue
             suspect = self.judge(parts[:1])[0]
@@ -126,7 +135,7 @@ class Trial:
         def belongs(v: Verdict, first: Verdict) -> bool:
             weak = v.credit / v.sound.mass < _BYSTANDER * first.credit / first.sound.mass
             same = roles[v] == roles[first] and not (weak and roles[v] > 1)
-            return same and self._pieces.alike(v.sound, first.sound)
+            return same and self._cutter.alike(v.sound, first.sound)
 
         for v in sorted(verdicts, key=lambda v: -v.credit):
             if group := next((group for group in groups if belongs(v, group[0])), None):
@@ -135,7 +144,7 @@ class Trial:
                 groups.append([v])
         kept, wholes = list[Verdict](), list[Sound]()
         for group in groups:
-            whole = self._pieces.joined(v.sound for v in group)
+            whole = self._cutter.joined(v.sound for v in group)
             if len(group) > 1 and self._cost([*wholes, whole]) <= self._budget - self._reserve:
                 wholes.append(whole)
             else:
@@ -163,21 +172,23 @@ class Trial:
         merit = shares + _RANK * np.array([v.sound.evidence for v in verdicts])
         merit[shares.argmax()] += 3
         merit -= [2 * v.is_setting for v in verdicts]
-        ranked = [int(n) for n in np.argsort(-merit) if shares[n] >= NEUTRAL / 2]
+        ranked = [int(n) for n in np.argsort(-merit) if shares[n] > -NEUTRAL]
+        ranked.sort(key=lambda n: bool(shares[n] < NEUTRAL / 2))
+        useful = int(np.sum(shares >= NEUTRAL / 2))
         carried = {1: self._carry(verdicts[ranked[0]])}
         # The search starts where the shares add up to most of the score.
-        reached = np.cumsum(shares[ranked])
+        reached = np.cumsum(shares[ranked[:useful]])
         count = max(2, int(np.searchsorted(reached, 0.8 * reached[-1])) + 1)
-        while carried[1] < _CARRIES and count not in carried and count <= len(ranked):
-            together = [self._pieces.joined(verdicts[n].sound for n in ranked[:count])]
+        while carried[1] < _CARRIES and count <= len(ranked):
+            # Sounds that do nothing by themselves may be needed, and are tried all at once.
+            if (count := count if count <= useful else len(ranked)) in carried:
+                break
+            together = [self._cutter.joined(verdicts[n].sound for n in ranked[:count])]
             if len(carried) > 1 and self._cost(together) > self._budget:
                 break
             carried[count] = self._carry(self.judge(together)[0])
             count += -1 if carried[count] >= _CARRIES else 1
-        enough = [count for count in carried if carried[count] >= _CARRIES]
-        return ranked[
-            : min(enough) if enough else max(carried, key=lambda n: carried[n] - _PRICE * n)
-        ]
+        return ranked[: max(carried, key=lambda n: min(carried[n], _CARRIES + 0.15) - _PRICE * n)]
 
     def size(self, change: float) -> float:
         """A change in the score on the scale of colours."""
@@ -185,8 +196,9 @@ class Trial:
 
     def _cost(self, sounds: Sequence[Sound]) -> int:
         """The most passes that judging them takes: a window without a sound is not run."""
-        counts = (np.append(0, np.cumsum(self._pieces.frames(sound))) for sound in sounds)
-        return 2 * sum(int(np.count_nonzero(np.subtract(*count[self._ends]))) for count in counts)
+        counts = (np.append(0, np.cumsum(self._pieces.frames(sound.pieces))) for sound in sounds)
+        touched = sum(int(np.count_nonzero(np.subtract(*count[self._ends]))) for count in counts)
+        return (3 if self._floor_stays else 2) * touched
 
     def _carry(self, verdict: Verdict) -> float:
         """1 if the class is all there with the sound alone, and gone without it."""
@@ -205,8 +217,8 @@ class Trial:
 
     def _judge(self, sounds: Sequence[Sound]) -> Iterator[Verdict]:
         prober, sets = self._prober, [sound.pieces for sound in sounds]
-        edits = LayerEdits(prober.separation, self._pieces.masks(sets), prober.frames.start)
-        both = self._heard(sets), prober.score(edits, prober.windows)
+        after = perturbed(prober, self._e, self._pieces.masks(sets), prober.windows)
+        both = self._heard(sets), self._probing.own(after)
         (alone, each_alone), (without, each_without) = map(self._values, both)
         gains = self._gain(alone, self._nothing, prober.pooled(both[0], prober.windows))
         each_gain = self._gain(each_alone, self._each_nothing, both[0])
@@ -227,9 +239,9 @@ class Trial:
         """(n, windows, classes) with nothing but those pieces, and the floor if it stays."""
         prober, masks = self._prober, self._pieces.masks(sets)
         if self._floor_stays:
-            masks = ~(masks | self._pieces.masks([self._pieces.floor]))
+            masks = ~(masks | self._pieces.masks([np.flatnonzero(self._pieces.form == Form.FLOOR)]))
         edits = LayerEdits(prober.separation, masks, prober.frames.start, not self._floor_stays)
-        return prober.score(edits, prober.windows)
+        return self._probing.own(prober.score(edits, prober.windows))
 
     def _values(self, scores: Scores) -> tuple[Floats, Floats]:
         """Pooled, and in each window."""
