@@ -15,7 +15,7 @@ LOWERED_DB = 30
 """How far muting lowers a feature, and removing lowers the background."""
 
 _BLOCK_BINS = 1 << 18
-_KEPT_BLOCKS = 24
+_KEPT_BLOCKS = 80
 _EVENT_POWER, _EVENT_CELLS = 0.25, 0.05
 
 
@@ -93,7 +93,7 @@ class Separation:
         if name not in self._powers:
             frontend, frames = self.frontend, self.frames
             blocks = (frames[at : at + self._block] for at in range(0, len(frames), self._block))
-            levels = [frontend.levels(self._layer(name), b.start, len(b)) for b in blocks]
+            levels = [frontend.levels(self.layer(name), b.start, len(b)) for b in blocks]
             self._powers[name] = to_power(frontend, np.concatenate(levels))
         return self._powers[name]
 
@@ -108,7 +108,8 @@ class Separation:
             "lowering": self.fill - np.float32(1 - 10 ** (-LOWERED_DB / 20)) * audible,
         }
 
-    def _layer(self, name: str) -> Excerpt:
+    def layer(self, name: str) -> Excerpt:
+        """The "events", the "background", the "fill", or the "lowering" that removes the second."""
         return Excerpt(self._layers[name], self.sound.first, self.sound.n_samples)
 
     def _spectra(self, block: int, name: str, frames: range) -> Spectra:
@@ -117,8 +118,8 @@ class Separation:
         every = t.frames(first - t.n_fft, first + len(self.background) + t.n_fft)
         held = range(max(every.start, block * size), min(every.stop, (block + 1) * size))
         if frames.start < held.start or frames.stop > held.stop:
-            return t.stft(self._layer(name).read(*t.samples(frames)))
+            return t.stft(self.layer(name).read(*t.samples(frames)))
         with self._lock:
             if (block, name) not in self._kept:
-                self._kept[block, name] = t.stft(self._layer(name).read(*t.samples(held)))
+                self._kept[block, name] = t.stft(self.layer(name).read(*t.samples(held)))
             return self._kept[block, name][frames.start - held.start : frames.stop - held.start]

@@ -135,7 +135,7 @@ def test_a_hum_is_named_a_tone():
 
 @pytest.mark.parametrize(("floor", "dither"), [(0.02, 0), (3e-4, 0), (0.02, 2e-5)])
 def test_padding_is_named_silence(floor, dither):
-    padding = detector(lambda x: 12 * (x.max(axis=2) < -4.5).mean(axis=1) - 6)
+    padding = detector(lambda x: 12 * (x.max(axis=2) < -4.2).mean(axis=1) - 6)
     samples = hiss(N, level=floor) + hiss(N, 1, 0.2) * (np.arange(N) % 8000 > 2000)
     samples[32_000:] = hiss(N - 32_000, 2, dither)
     e = explain(samples, padding)

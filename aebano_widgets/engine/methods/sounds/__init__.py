@@ -16,7 +16,7 @@ from .trial import Trial
 _PASSES = 54  # for each window: what the thesis's methods take by default
 _IDLE_PASSES = 7  # for a window of a long range in which the class is not heard
 _SPARE_PASSES = 200
-_WATCHING = 4  # the engine's own, to notice a changed model
+_ENGINES_OWN = 6  # passes to notice a changed model, and to fill a batch of one
 _OPPOSES = -0.1
 
 
@@ -42,7 +42,7 @@ class Sounds(Method):
 
         needed = _IDLE_PASSES + (_PASSES - _IDLE_PASSES) * probing.activity**2
         budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())
-        budget -= _WATCHING + len(e.windows) + probing.passes
+        budget -= _ENGINES_OWN + len(e.windows) + probing.passes
         trial = Trial(prober, e, Cutter(pieces, tiles.cells(evidence)), probing, budget)
         verdicts = trial.rejoined(trial.without_bystanders(trial.judge(trial.cut(most)), most))
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)

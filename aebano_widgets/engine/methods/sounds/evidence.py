@@ -12,9 +12,8 @@ import numpy as np
 from scipy import linalg
 
 from ....arrays import Floats, Mask
-from ....audio.clip import Clip, Window
-from ....audio.separation import LOWERED_DB, Separation, to_power
-from ...edits import LayerEdits, Pass
+from ....audio.clip import Window
+from ....audio.separation import Separation, to_power
 from ...prober import Prober
 from ...threads import one_blas_thread
 from .. import resize
@@ -176,7 +175,9 @@ class Tiling:
         return tile, _hats(rows.stop - rows.start, self.step, phase), self.scene.shares[:, rows]
 
     def _amounts(self, tile: int, times: Floats, shares: Floats, floor_stays: bool) -> Floats:
-        amounts = times.T @ shares @ self._pitches * self._weights[:, tile : tile + times.shape[1]]
+        amounts = (
+            times.T @ (shares @ self._pitches) * self._weights[:, tile : tile + times.shape[1]]
+        )
         amounts[Texture.FLOOR] *= not floor_stays
         return np.asarray(amounts)
 
@@ -256,47 +257,3 @@ def tiling(prober: Prober) -> Tiling:
             return Tiling(prober, separation, levels)
 
     return prober.cache.memo(("tiling", prober.frames), make)
-
-
-@dataclass(frozen=True, eq=False)
-class ProbeEdits:
-    """Versions 2n and 2n + 1 are the passes of probe n. A spectrogram is mixed from the layers'
-    power, which is close to that of the audio and several times cheaper."""
-
-    tiling: Tiling
-    probes: Sequence[Probe]
-    floor_stays: bool
-
-    def __len__(self) -> int:
-        return 2 * len(self.probes)
-
-    def key(self, row: int, window: Window) -> Hashable:
-        return self.probes[row // 2].name, row % 2
-
-    def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
-        make = self._samples if clip.takes_samples else self._cells
-        pairs = {n: make(clip, self.probes[n]) for n in {row // 2 for row, _ in passes}}
-        return np.stack([pairs[row // 2][row % 2] for row, _ in passes])
-
-    def _samples(self, clip: Clip, probe: Probe) -> Floats:
-        t, window = self.tiling, probe.window
-        first = t.frames.start + t.rows(window).start
-        edits = LayerEdits(t.separation, 1 - t.kept(probe, self.floor_stays), first)
-        return edits.inputs(clip, [(0, window), (1, window)])
-
-    def _cells(self, clip: Clip, probe: Probe) -> Floats:
-        t, frontend, rows = self.tiling, clip.frontend, self.tiling.rows(probe.window)
-        events, background = t.kept(probe, self.floor_stays).swapaxes(0, 1)
-        alone, floor = (t.separation.power(name)[rows] for name in ("events", "background"))
-        lowered = floor * np.float32(10 ** (-LOWERED_DB / 10))
-        if t.scene.silent[rows].any():
-            lowered += t.separation.power("fill")[rows]
-        # The share of a cell's events that is kept is one of amplitude.
-        events = events**2
-        power = np.where(
-            background > 0, floor + events * (t.power[rows] - floor), lowered + events * alone
-        )
-        levels = frontend.compress(power ** np.float32(frontend.analysis.power / 2))
-        if before := probe.window.frames - levels.shape[1]:
-            levels = np.concatenate([[clip.levels(probe.window)[:before]] * 2, levels], axis=1)
-        return frontend.finish(levels.astype(np.float32))

@@ -19,7 +19,8 @@ _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
 _MATTERS = 0.15  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
-_SETTING = 0.15  # the colour left to a background that only sets the stage
+_AMBIENCE = 0.3  # the share at which a background outside the supporting set has full colour
+_SETTING = 0.1  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _FULL = 0.35  # of the strongest's share, at which a supporting sound does
 _AT_LEAST = (0.15, 0.5)  # of its share: the colour of support or opposition that the probes missed
@@ -71,7 +72,7 @@ def painted(
         weights = held * pieces.mask(sounds[n])
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
         least = _AT_LEAST[int(shares[n] < 0)] * shares[n] / np.abs(shares).max()
-        own += (least - mean) * (mean / least < 1) * weights
+        own += (least - mean) * (mean * least < least**2) * weights
     tables = _gates(verdicts, shares, supporting)
     picture = np.zeros_like(scene.peak)
     for values, *gate in zip(own, *(pieces.spread(sounds, x) for x in tables), strict=True):
@@ -86,8 +87,8 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     gates[0, shares < -NEUTRAL] *= _CONTRARY
     gates[1, shares > NEUTRAL] *= _CONTRARY
     for n, v in enumerate(verdicts):
-        slight = v.sound.kind == "background" and shares[n] < _SUPPORT
-        gates[0, n] *= _SETTING if (v.is_setting or slight) and n not in supporting else 1
+        if v.sound.kind == "background" and n not in supporting:
+            gates[0, n] *= _SETTING if v.is_setting else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 2
     return np.asarray(_TRACE + (1 - _TRACE) * gates * (shares != 0), np.float32)
 
 

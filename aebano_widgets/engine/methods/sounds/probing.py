@@ -1,6 +1,6 @@
 """Which probes are run: most where the class is, and no more than change the answer."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import expit
 
 from ....arrays import Floats, Ints, Mask
+from ....audio.clip import Clip, Window
+from ....audio.separation import LOWERED_DB
 from ....models.outputs import Scores
-from ...edits import LayerEdits
+from ...edits import LayerEdits, Pass
 from ...explanation import Explanation
 from ...prober import Prober
 from ...threads import one_blas_thread
-from .evidence import ProbeEdits, Reading, Tiling
+from .evidence import Probe, Reading, Tiling
 
 PAIRS = 13
 """Probes for each patch in which the class is heard."""
@@ -160,3 +162,55 @@ class Probing:
         self._readings, self._heights = probes, heights.reshape(-1, 2)
         with one_blas_thread():
             return tiling.fit(probes, self._heights)
+
+
+@dataclass(frozen=True, eq=False)
+class ProbeEdits:
+    """Versions 2n and 2n + 1 are the passes of probe n. A spectrogram is mixed from the layers'
+    power, which is close to that of the audio and several times cheaper."""
+
+    tiling: Tiling
+    probes: Sequence[Probe]
+    floor_stays: bool
+
+    def __len__(self) -> int:
+        return 2 * len(self.probes)
+
+    def key(self, row: int, window: Window) -> Hashable:
+        return self.probes[row // 2].name, row % 2
+
+    def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
+        make = self._samples if clip.takes_samples else self._cells
+        pairs = {n: make(clip, self.probes[n]) for n in {row // 2 for row, _ in passes}}
+        return np.stack([pairs[row // 2][row % 2] for row, _ in passes])
+
+    def _samples(self, clip: Clip, probe: Probe) -> Floats:
+        t, (start, stop) = self.tiling, clip.samples(probe.window)
+        first = t.frames.start + t.rows(probe.window).start
+        removed = 1 - t.kept(probe, self.floor_stays)[:1]
+        change = t.separation.render(removed, start, stop, alone=False, first=first)[0]
+        # Changes add, so the other pass needs no synthesis.
+        events, rest = (
+            t.separation.layer(name).read(start, stop)
+            for name in ("events", "fill" if self.floor_stays else "lowering")
+        )
+        changes = np.stack([change, rest - events - change])
+        changes[:, clip.sound.n_samples - start :] = 0
+        return changes + clip.sound.read(start, stop)
+
+    def _cells(self, clip: Clip, probe: Probe) -> Floats:
+        t, frontend, rows = self.tiling, clip.frontend, self.tiling.rows(probe.window)
+        events, background = t.kept(probe, self.floor_stays).swapaxes(0, 1)
+        alone, floor = (t.separation.power(name)[rows] for name in ("events", "background"))
+        lowered = floor * np.float32(10 ** (-LOWERED_DB / 10))
+        if t.scene.silent[rows].any():
+            lowered += t.separation.power("fill")[rows]
+        # The share of a cell's events that is kept is one of amplitude.
+        events = events**2
+        power = np.where(
+            background > 0, floor + events * (t.power[rows] - floor), lowered + events * alone
+        )
+        levels = frontend.compress(power ** np.float32(frontend.analysis.power / 2))
+        if before := probe.window.frames - levels.shape[1]:
+            levels = np.concatenate([[clip.levels(probe.window)[:before]] * 2, levels], axis=1)
+        return frontend.finish(levels.astype(np.float32))

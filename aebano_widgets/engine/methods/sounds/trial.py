@@ -1,15 +1,16 @@
 """The sounds put to the model, as the very audio that is played: alone, and removed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import TypeVar
 
 import numpy as np
 
-from ....arrays import Floats, Ints, Mask
-from ....audio.clip import Window
+from ....arrays import Floats, Mask
+from ....audio.clip import Clip, Window
 from ....models.outputs import Scores
-from ...edits import LayerEdits
+from ...edits import LayerEdits, Pass
 from ...explanation import Explanation
 from ...perturbations import Remove, find_perturbation
 from ...prober import Prober
@@ -41,6 +42,29 @@ def perturbed(prober: Prober, e: Explanation, masks: Mask, windows: Sequence[Win
     s, perturbation = e.settings, find_perturbation(e.perturbation)
     cells = masks if isinstance(perturbation, Remove) else masks[:, 0]
     return prober.perturbed(e.patches, cells, windows, perturbation, s.repeats, s.seed)
+
+
+@dataclass(frozen=True, eq=False)
+class _Together:
+    """The versions of two edits of one length, so that they share the model's batches."""
+
+    first: LayerEdits
+    second: LayerEdits
+
+    def __len__(self) -> int:
+        return 2 * len(self.first)
+
+    def key(self, row: int, window: Window) -> Hashable | None:
+        side, row = divmod(row, len(self.first))
+        return (self.first, self.second)[side].key(row, window)
+
+    def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
+        count = len(self.first)
+        batches = [
+            (self.first, self.second)[side].inputs(clip, [(row % count, w) for row, w in run])
+            for side, run in groupby(passes, lambda one: one[0] // count)
+        ]
+        return np.concatenate(batches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +104,14 @@ class Trial:
         self._e, self._pieces = e, cutter.pieces
         ends = np.array([[w.first - 4, w.first + w.frames + 4] for w in e.windows])
         self._ends = np.clip(ends - prober.frames.start, 0, len(prober.frames)).T
-        self._reserve = 2 * max(int(np.sum(probing.activity > 0.3)), min(len(e.windows), 6))
+        self._each_costs = 3 if probing.floor_stays else 2
+        self._reserve = self._each_costs * max(
+            int(np.sum(probing.activity > 0.3)), min(len(e.windows), 6)
+        )
         self.judged: list[Verdict] = []
         self._contrast, self._in_odds = e.target.rival is not None, False
-        own, empty = probing.own(e.window_scores), self._heard([np.zeros(0, int)])[0]
+        nothing = self._only(self._pieces.masks([np.zeros(0, int)]))
+        own, empty = probing.own(e.window_scores), probing.own(prober.score(nothing, e.windows))[0]
         self._in_odds = self._contrast or all(self._values(x)[0] > 0.9 for x in (own, empty))
         self._whole, self._each = self._values(own)
         self._nothing, self._each_nothing = self._values(empty)
@@ -198,7 +226,7 @@ class Trial:
         """The most passes that judging them takes: a window without a sound is not run."""
         counts = (np.append(0, np.cumsum(self._pieces.frames(sound.pieces))) for sound in sounds)
         touched = sum(int(np.count_nonzero(np.subtract(*count[self._ends]))) for count in counts)
-        return (3 if self._floor_stays else 2) * touched
+        return self._each_costs * touched
 
     def _carry(self, verdict: Verdict) -> float:
         """1 if the class is all there with the sound alone, and gone without it."""
@@ -216,9 +244,18 @@ class Trial:
         return bool(enough and self.size(most) >= NEUTRAL)
 
     def _judge(self, sounds: Sequence[Sound]) -> Iterator[Verdict]:
-        prober, sets = self._prober, [sound.pieces for sound in sounds]
-        after = perturbed(prober, self._e, self._pieces.masks(sets), prober.windows)
-        both = self._heard(sets), self._probing.own(after)
+        prober, masks = self._prober, self._pieces.masks([sound.pieces for sound in sounds])
+        only, count = self._only(masks), len(masks)
+        if self._e.perturbation == Remove.name:
+            removed = LayerEdits(prober.separation, masks, prober.frames.start)
+            scores = prober.score(_Together(only, removed), prober.windows)
+            pair = scores[:count], scores[count:]
+        else:
+            pair = (
+                prober.score(only, prober.windows),
+                perturbed(prober, self._e, masks, prober.windows),
+            )
+        both = [*map(self._probing.own, pair)]
         (alone, each_alone), (without, each_without) = map(self._values, both)
         gains = self._gain(alone, self._nothing, prober.pooled(both[0], prober.windows))
         each_gain = self._gain(each_alone, self._each_nothing, both[0])
@@ -235,13 +272,12 @@ class Trial:
         gain = alone - np.clip(alone, np.minimum(nothing, 0), np.maximum(nothing, 0))
         return np.asarray(gain * self._probing.heard(scores))
 
-    def _heard(self, sets: Sequence[Ints]) -> Scores:
-        """(n, windows, classes) with nothing but those pieces, and the floor if it stays."""
-        prober, masks = self._prober, self._pieces.masks(sets)
+    def _only(self, masks: Mask) -> LayerEdits:
+        """Nothing but the sound of each mask, and the floor if it stays."""
+        prober = self._prober
         if self._floor_stays:
             masks = ~(masks | self._pieces.masks([np.flatnonzero(self._pieces.form == Form.FLOOR)]))
-        edits = LayerEdits(prober.separation, masks, prober.frames.start, not self._floor_stays)
-        return self._probing.own(prober.score(edits, prober.windows))
+        return LayerEdits(prober.separation, masks, prober.frames.start, not self._floor_stays)
 
     def _values(self, scores: Scores) -> tuple[Floats, Floats]:
         """Pooled, and in each window."""
