@@ -196,7 +196,7 @@ class ProbeEdits:
         )
         changes = np.stack([change, rest - events - change])
         changes[:, clip.sound.n_samples - start :] = 0
-        return changes + clip.sound.read(start, stop)
+        return np.asarray(changes + clip.sound.read(start, stop))
 
     def _cells(self, clip: Clip, probe: Probe) -> Floats:
         t, frontend, rows = self.tiling, clip.frontend, self.tiling.rows(probe.window)
