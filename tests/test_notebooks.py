@@ -185,15 +185,22 @@ def cam_and_edges(pair, cam, agreement, levels, by_level, texture):
     assert is_baby((best.start_s + best.end_s) / 2), "still lies in the baby's second"
 
 
-def survey_and_faithfulness(run, survey, right, good, poor, consensus):
+def survey_and_faithfulness(
+    first, survey, found, mistake, why, trimmed, run, whine, good, poor, consensus
+):
+    assert first.report.clip_accuracy > 0.8, "The accuracy is good"
+    evidence = survey.evidence()
+    assert evidence["event"][["dog", "crying_baby"]].min() > 0.5, "known by their events"
+    assert evidence["background"]["chainsaw"] > 0.5, "by their steady drone"
+    assert evidence["silence"]["sneezing"] > 0.5, "most of the evidence for a sneeze is silence"
+    assert list(found.iloc[0, :2]) == ["sneezing", "silence"], "falls silent is a sneeze"
+    assert mistake.label == "dog", "It is a dog"
+    assert why.sounds.kind[1] == "silence", "rests on the silence"
+    assert trimmed.idxmax() == "dog", "the model knows the dog"
+
     assert run.report.clip_accuracy > 0.9, "the model is excellent"
-    rain = survey.bands().loc["rain"]
-    assert abs(rain.idxmax() - 3000) < 400, "close to 3 kHz"
-    assert rain.max() > 2 * rain[(rain.index < 1800) | (rain.index > 4500)].max(), "has one peak"
-    rows = survey.to_frame().query("`class` == 'rain'")
-    best = rows.loc[rows.groupby("clip").log_odds_drop.idxmax()]
-    assert ((best.low_hz < 3100) & (best.high_hz > 2900)).all(), "that every clip shares"
-    assert right < 0.25, "Far worse than guessing"
+    assert "tone at 3,000 Hz" in whine.sentence[0], "names the tone and its pitch"
+    assert whine.strength[0] > 0.7, "a whine detector"
 
     assert good.area > good.areas["random"] + 0.3, "far better than the random one"
     assert abs(good.area - good.areas["loudest"]) < 0.2, "about as well as loudest first"

@@ -300,7 +300,7 @@ class Bandwidth:
     """A limit above or below which a clip has nothing: no events and no background."""
 
     kind: ClassVar[str] = "bandwidth"
-    edits: ClassVar[tuple[str, str]] = "Filling the empty band with background", "The same limit"
+    edits: ClassVar[tuple[str, str]] = "Filling the empty band", "The same limit"
     words: str
     cliffs: dict[int, slice]
     """For each direction that has a limit, 1 for up and -1 for down, the steps where it falls."""
@@ -343,16 +343,24 @@ class Bandwidth:
         return take.edited(fft.irfft(fft.rfft(take.samples, size) * gains, size)[:n] * ~take.silent)
 
     def remove(self, take: Take) -> Take:
-        """Steady noise carries the take's own background on past the limit, in the usual shape."""
-        n, sr = len(take.samples), take.frontend.sr
-        excess, density = take.outline[0] - self.shape, np.zeros(len(self.shape))
+        """Noise carries the take on past the limit: its background in the usual shape, and its
+        events as they are in the last octave before the limit, fading by 6 dB an octave."""
+        hz, bins, n = grid(take.frontend), _bins(take), len(take.samples)
+        cells, excess = _stft(take, take.samples), take.outline[0] - self.shape
+        power = np.zeros(cells.shape)
         for way in self.cliffs:
-            edge = excess[self.kept][::way][-_OCTAVE : -_OCTAVE // 6]
-            beyond = slice(self.kept.stop, None) if way > 0 else slice(self.kept.start)
-            density[beyond] = 10 ** ((self.shape[beyond] + np.median(edge)) / 10)
-        # White noise of variance 1 has the outline 1.73 / sr.
-        gains = np.interp(fft.rfftfreq(n, 1 / sr), grid(take.frontend), density * sr / 1.73) ** 0.5
-        return take.edited(take.samples + fft.irfft(fft.rfft(_noise(n)) * gains, n) * ~take.silent)
+            edge, limit = np.arange(len(hz))[self.kept][::way][[-_OCTAVE, -1]]
+            last = slice(min(edge, limit), max(edge, limit))
+            # White noise of variance 1 has the outline 1.73 / sr.
+            floor = 10 ** ((self.shape + np.median(excess[last])) / 10) * take.frontend.sr / 1.73
+            low, high = np.searchsorted(bins, hz[[last.start, last.stop]])
+            level = np.square(np.abs(cells[low : high + 1])).mean(0) + _TINY
+            rise = (level / np.median(level[level > 1e-6 * level.max()]) - 2).clip(0)
+            beyond = way * np.log2((bins + bins[1] / 2) / hz[limit])
+            swell = 1 + np.outer(4.0 ** -(beyond.clip(0) + 0.5), rise)
+            power += (np.interp(bins, hz, floor) * (beyond > 0))[:, None] * swell
+        fill = _istft(take, _stft(take, _noise(n)) * np.sqrt(power))
+        return take.edited(take.samples + fill * ~take.silent)
 
 
 def _falls(take: Take, way: int) -> Floats:

@@ -12,9 +12,9 @@ from itertools import cycle, islice
 from typing import Any, TypeAlias
 
 import pandas as pd
+from tqdm.auto import tqdm
 
 from ...audio.recording import open_recording
-from ...engine.job import progress_bar
 from ...errors import AudioError
 from ...models.classifier import Classifier
 from ..datasets import Item
@@ -65,13 +65,14 @@ def find(
     """Every shortcut, strongest first. `run` is `Workers.map`."""
     inquiries = _inquiries(findings, plan)
     found: Found = []
-    with progress_bar("Trying shortcuts", progress) as bar:
+    shown = {"disable": not progress, "delay": 3, "leave": False}
+    with tqdm(desc="Trying shortcuts", total=2 * len(inquiries), **shown) as bar:
         # A background carries any tone, silence or band limit with it, so those come first.
         for broad in (False, True):
             known = tuple(cue for cue, _ in found) if broad else None
             for more in run(investigate, [replace(i, known=known) for i in inquiries], _nothing):
                 found += more
-                bar.update(0.5 / len(inquiries))
+                bar.update()
             found.sort(key=lambda pair: (-pair[1]["strength"], pair[1]["label"], pair[1]["kind"]))
     _take.cache_clear()
     # Where one class is known by a background, it is no news that others are by its absence.
