@@ -24,6 +24,7 @@ class Film:
     def __init__(self, view: View) -> None:
         self.view, self.page = view, view.page
         self.box = self.page.locator(".aw-explorer").bounding_box()
+        self.box["height"] += 22  # for a line of notes
         self.pointer = np.array(view.at(0.8, 1.12))
         self.frames: list[Image.Image] = []
         self.durations: list[int] = []

@@ -155,7 +155,11 @@ class Panel(anywidget.AnyWidget, Controls):  # type: ignore[misc]
         """The classifier. If it has yet to be loaded, that is done here."""
         if not self.model:
             return None
-        classifier = self.model.load()
+        try:
+            classifier = self.model.load()
+        except Exception as error:
+            self.publish(_status={**self._status, "state": "error", "message": describe(error)})
+            raise
         self.start()
         return classifier
 

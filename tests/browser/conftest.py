@@ -39,7 +39,12 @@ def open_page(chromium):
     page.add_init_script(path=TAP)
     page.errors = []
     page.on("pageerror", lambda error: page.errors.append(str(error)))
-    page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
+    page.on(
+        "console",
+        lambda line: (
+            line.type == "error" and page.errors.append((line.text, line.location["url"][:200]))
+        ),
+    )
     return page
 
 

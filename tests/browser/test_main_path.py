@@ -33,7 +33,10 @@ def test_the_quickstarts_steps_in_order(lab):
     assert hear(lambda: view.click(0.06, 0.3), "only") < 1.4
     view.control("Method").select_option("spectrogram")
     lab.settled("w.method == 'spectrogram'")
-    assert 1.45 < hear(lambda: view.click(0.33, 0.55), "only") < 2
+    # The greenest cell of patch 1 that is loud, too.
+    lab.run("e = w.wait(); cells = (100 * e.influence + e.spectrogram)[:, 96:192]")
+    band, frame = lab.get("np.unravel_index(cells.argmax(), cells.shape)")
+    assert 1.45 < hear(lambda: view.click((96.5 + frame) / 480, (band + 0.5) / 64), "only") < 2
     expect(view.part("readout")).to_contain_text("Patch 1")
 
 
