@@ -42,6 +42,7 @@ nav:
       - edges.md
   - Reference:
       - api.md
+      - sounds.md
       - methods.md
       - model-card.md
       - performance.md
