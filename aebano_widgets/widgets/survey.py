@@ -4,6 +4,7 @@ from contextlib import suppress
 from html import escape
 from typing import Any, cast
 
+import anywidget
 import ipywidgets
 import traitlets
 
@@ -21,6 +22,20 @@ from .tree import close_all, free_when_unused
 
 # A feature further in than this is brought into view.
 _FAR_S = 8.0
+
+
+class _OwnKeys(anywidget.AnyWidget):  # type: ignore[misc]
+    """Keeps the card's keys from JupyterLab, to which the arrows in a menu mean another cell."""
+
+    _esm = """export default { render({ el }) {
+      el.style.display = "none";
+      const mark = ({ target }) => {
+        if (target.matches(".aw-survey-card :is(select, button, audio)"))
+          target.setAttribute("data-lm-suppress-shortcuts", "true");
+      };
+      document.addEventListener("focusin", mark);
+      return () => document.removeEventListener("focusin", mark);
+    } };"""
 
 
 class SurveyView(Pictured, ipywidgets.VBox):  # type: ignore[misc]
@@ -58,7 +73,7 @@ class SurveyView(Pictured, ipywidgets.VBox):  # type: ignore[misc]
         self._case.layout.display = "none"
         picks = box(ipywidgets.HBox, [self._spot, self._case, self._status], "row")
         controls = box(ipywidgets.HBox, [*self._controls.values()], "row")
-        parts = [self._heading(), controls, self._figures, self._caption, picks]
+        parts = [self._heading(), controls, self._figures, self._caption, picks, _OwnKeys()]
         self._card = box(ipywidgets.VBox, parts, "card")
         method, kind = survey.methods[0], "distributions"
         if find_method(method).whole_range:

@@ -92,7 +92,7 @@ def test_markers_and_keys_open_clips_and_bring_them_into_view(lab, card):
     expect(card.root).to_contain_text("relies on a steady tone")
     card.root.get_by_role("button", name="Open clips").press("Enter")
     assert card.opened("class 0: tone")["label"] == "class 0"
-    expect(View(lab.page).root).to_be_in_viewport(ratio=0.95)
+    expect(lab.page.locator(".aw-explorer")).to_be_in_viewport(ratio=0.95)
 
     for tab, caption, title in ("Bands", "a band", " Hz"), ("Silence", "a class to", "its support"):
         card.show(tab, f"Click {caption}")

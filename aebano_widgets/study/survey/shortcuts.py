@@ -5,6 +5,7 @@ made on top, changes it back.
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
@@ -180,6 +181,10 @@ class _Trial:
         given = self.cue.add(plain, donor)
         return self.heard(given) and not self.heard(self.cue.remove(given))
 
+    def least(self, lost: bool, gained: bool) -> float:
+        """The strength that is worth reporting, given which ways answers changed."""
+        return _WEAK if lost and gained else _WEAK_ONE_WAY
+
     def verdict(self, label: str, names: dict[Take, str]) -> Row | None:
         having, lacking, elsewhere = self.sides()
         if (
@@ -190,8 +195,7 @@ class _Trial:
         lost = [*map(self.lost, having, cycle(lacking), _next(having))]
         gained = [*map(self.gained, lacking, cycle(having), _next(lacking))]
         strength = (sum(lost) / len(lost) + sum(gained) / len(gained)) / 2
-        least = _WEAK if any(lost) and any(gained) else _WEAK_ONE_WAY
-        if strength < least or sum(lost + gained) < _FEWEST:
+        if strength < self.least(any(lost), any(gained)) or sum(lost + gained) < _FEWEST:
             return None
         out, into = self.cue.edits
         sentence = (
@@ -248,6 +252,10 @@ class _Exchange(_Trial):
 
     def gained(self, plain: Take, donor: Take, fellow: Take) -> bool:
         return self._moved(plain, donor) and not self._moved(plain, fellow)
+
+    def least(self, lost: bool, gained: bool) -> float:
+        # Answers are also lost when a louder background merely masks the events.
+        return super().least(lost, gained) if gained else math.inf
 
     def _moved(self, take: Take, host: Take) -> bool:
         moved = self.cue.add(take, host)

@@ -68,9 +68,12 @@ def test_grad_cam_profile_is_its_mean_map_and_covers_the_tone(trained, out):
     assert np.interp(TONE_HZ, profile.index, profile) > 0.9 * profile.max()
 
 
-def test_a_planted_reliance_on_silence_shows_in_the_near_silent_share(trained, out):
+@pytest.mark.parametrize("method", ["spectrogram", None])
+def test_a_planted_reliance_on_silence_shows_in_the_near_silent_share(trained, out, method):
     classifier, held = trained
-    survey = aw.survey(held, classifier, out=out, methods=3, perturbation="flatten", progress=False)
+    survey = aw.survey(
+        held, classifier, out=out, methods=method, perturbation="flatten", progress=False
+    )
     shares = survey.silence()
     assert shares.loc["cut", "area"] == pytest.approx(0.33, abs=0.08)
     assert shares.loc["cut", "share"] > 0.5, "a third of the cells should carry most of the support"
@@ -83,6 +86,7 @@ def test_a_survey_with_no_options_names_both(trained, out):
     assert found["kind"].to_dict() == {"cut": "silence", "toned": "tone"}
     assert (found["strength"] > 0.8).all()
     assert survey.evidence().loc["toned", "tone"] > 0.5
+    assert survey.evidence().loc["cut", "silence"] > 0.5
 
 
 def test_silence_that_is_there_but_not_used_gets_no_share(trained, out):
