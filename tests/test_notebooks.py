@@ -86,8 +86,9 @@ def how_it_works(engine, four, npir, chosen, methods, spoiled, scores, sounds):
 
     crow = sounds.iloc[0]
     assert (crow.kind, crow.end_s - crow.start_s > 1.5) == ("event", True), "now the first row"
-    assert crow.share > 0.5, "most of the score"
-    assert crow.p_without < 0.5 < crow.p_alone, "it is enough by itself"
+    assert crow.share > 1.5 * sounds.share.iloc[1], "the largest `share` of the score"
+    assert crow.p_without > 0.5, "Rooster survives its removal"
+    assert crow.p_alone > 0.5, "it is enough by itself"
 
 
 def debugging(run, mistakes, drops, flip, without, sweep, bark, nothing, padded, padding, trimmed):

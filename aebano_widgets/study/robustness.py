@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from tqdm.auto import tqdm
 
 from ..arrays import Floats
 from ..audio.changes import CHANGES, Original
 from ..audio.frontend import Frontend
 from ..audio.recording import Audio, open_recording
 from ..engine.engine import open_clip
-from ..engine.job import progress_bar
 from ..engine.options import Reading, checked
 from ..errors import AudioError, DataError, ModelError, SettingError, as_list, one_of, unknown
 from ..models.classifier import Classifier
@@ -183,7 +183,9 @@ def robustness(
 
     clips, versions, unreadable, refused = [], [], {}, {}
     points: list[tuple[str, float]] = []
-    with progress_bar("Robustness", progress) as bar:
+    form = "{l_bar}{bar}| {elapsed}<{remaining}"
+    shown = {"bar_format": form, "leave": False, "delay": 3, "disable": not progress}
+    with tqdm(desc="Robustness", total=len(sources), **shown) as bar:
         for clip, source in sources.items():
             try:
                 original = source()
@@ -199,7 +201,8 @@ def robustness(
             clips.append(
                 (clip, label, labels[followed], before[followed], _answer(classifier, before))
             )
-            for change, amount in (points := points or _points(sweeps, frontend, original)):
+            points = points or _points(sweeps, frontend, original)
+            for change, amount in points:
                 checkpoint()
                 samples = _changed(original, change, amount)
                 try:
@@ -209,7 +212,7 @@ def robustness(
                 except (ModelError, AudioError) as error:
                     # A model of whole clips may take only one length.
                     refused[change] = f"{CHANGES[change].title} could not always be tried. {error}"
-                bar.update(min(1 / len(points) / len(sources), 1 - bar.n))
+                bar.update(min(1 / len(points), bar.total - bar.n))
     if not clips:
         raise DataError(f"No clip of {name!r} can be read.{listed(unreadable)}")
     if unreadable:
