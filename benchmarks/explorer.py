@@ -18,11 +18,12 @@ sys.path.insert(0, str(ROOT / "tests"))
 from browser import hosts  # noqa: E402
 from browser.driver import TAP, View  # noqa: E402
 
+THESIS = [method for method in subjects.METHODS if method != "sounds"]
 ON_PATH = f"import sys; sys.path.append({str(Path(__file__).parent)!r})"
 WARM_UP = """
 import aebano_widgets as aw, subjects
 classifier = subjects.classifier({!r})
-for method in range(4):
+for method in [*range(4), "sounds"]:
     aw.explain(subjects.clip(2, skip=1), classifier, sr=subjects.SR, method=method)
 """
 
@@ -59,7 +60,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         return times
 
     change("Perturbation", "mute")
-    for method in subjects.METHODS:
+    for method in THESIS:
         first, total = change(
             *(("Max features", 10) if method == "time_bands" else ("Method", method))
         )
@@ -67,7 +68,7 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         figures[f"{method}: first patch, share"] = first / total
     labels = notebook.get("[*{*classifier.labels} - {w.explanation.label}]")
     cached = {"Class": sorted(labels)[:7], "Max features": [9, 8, 7, 6, 5, 4, 10]}
-    for label, values in (cached | {"Method": subjects.METHODS * 2}).items():
+    for label, values in (cached | {"Method": THESIS * 2}).items():
         figures[f"cached {label.lower()} to paint, ms"] = median(
             change(label, v)[1] for v in values
         )
