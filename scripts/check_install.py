@@ -58,7 +58,9 @@ def survey(notebook: hosts.Notebook) -> None:
         "v = s.view()\nv"
     )
     notebook.page.locator(".aw-survey .bqplot").first.wait_for()
-    assert notebook.page.locator(".jp-OutputArea-child:visible").count() == 1, "Something else was printed."
+    assert notebook.page.locator(".jp-OutputArea-child:visible").count() == 1, (
+        "Something else was printed."
+    )
 
 
 if __name__ == "__main__":
