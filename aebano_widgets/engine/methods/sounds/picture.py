@@ -17,13 +17,14 @@ from .trial import Verdict
 
 _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
-_MATTERS = 0.15  # how much more it takes for full colour
+_MATTERS = 0.1  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
 _AMBIENCE = 0.3  # the share at which a background outside the supporting set has full colour
 _SETTING = 0.1  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _FULL = 0.35  # of the strongest's share, at which a supporting sound does
-_AT_LEAST = (0.15, 0.5)  # of its share: the colour of support or opposition that the probes missed
+_AT_LEAST = (0.12, 0.5)  # of its share: the colour of support or opposition that the probes missed
+_AGAINST = 0.3  # evidence above this is not painted as opposition, whatever the share
 _ABSENT = 0.05
 
 
@@ -68,7 +69,12 @@ def painted(
     held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
     own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
     own /= np.abs(own.sum(axis=0)).max() + np.float32(1e-30)
-    for n in (*supporting, *np.flatnonzero(shares < -_SUPPORT).tolist()):
+    opposing = [
+        n
+        for n, v in enumerate(verdicts)
+        if shares[n] < -_SUPPORT and v.sound.kind != "background" and v.sound.evidence < _AGAINST
+    ]
+    for n in (*supporting, *opposing):
         weights = held * pieces.mask(sounds[n])
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
         least = _AT_LEAST[int(shares[n] < 0)] * shares[n] / np.abs(shares).max()
@@ -86,8 +92,9 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
     gates[0, shares < -NEUTRAL] *= _CONTRARY
     gates[1, shares > NEUTRAL] *= _CONTRARY
+    ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
-        if v.sound.kind == "background" and n not in supporting:
+        if v.sound.kind == "background" and not ambient:
             gates[0, n] *= _SETTING if v.is_setting else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 2
     return np.asarray(_TRACE + (1 - _TRACE) * gates * (shares != 0), np.float32)
 

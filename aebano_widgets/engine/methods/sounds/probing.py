@@ -61,7 +61,7 @@ class Probing:
         cache, key = self._prober.cache, ("probes", self._prober.frames)
         if earlier := cache.find([key])[0]:
             yield self._evidence(earlier, None)
-        self._empty = empty = self._find_ground()
+        empty = self._find_ground()
         wanted, before, weights = self._wanted(), None, np.sqrt(self._tiling.mass).ravel()
         for share in _ROUNDS:
             writes = cache.writes
@@ -118,8 +118,10 @@ class Probing:
         edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start)
         empty, floor = self.height(self.own(prober.score(edits, [window])))[:, 0]
         whole = self.height(self._original)
-        explained = whole - empty > 0.5 * (whole - floor)
-        self.floor_stays = bool(whole - floor > 0.5 and not explained and self.target.rival is None)
+        zeros = replace(edits, masks=~masks[:1], alone=True)
+        nothing = min(empty, self.height(self.own(prober.score(zeros, [window])))[0, 0])
+        unexplained = whole - floor > max(0.5, 2 * (whole - nothing))
+        self.floor_stays = bool(unexplained and self.target.rival is None)
         return float(floor if self.floor_stays else empty)
 
     def _wanted(self) -> Floats:
@@ -158,7 +160,12 @@ class Probing:
                 for at in range(0, len(passes), _CHUNK)
             ]
         )
-        heights -= np.quantile(heights, 0.2) if empty is None else empty
+        # A faint background may still score, and what scores less is no evidence against.
+        low = float(np.quantile(heights, 0.1))
+        self._empty = (
+            low if empty is None else min(empty, low) if self.target.rival is None else empty
+        )
+        heights -= self._empty
         self._readings, self._heights = probes, heights.reshape(-1, 2)
         with one_blas_thread():
             return tiling.fit(probes, self._heights)
