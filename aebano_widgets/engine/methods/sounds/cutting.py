@@ -13,7 +13,6 @@ _PITCH = np.array([2, 2, 3, 0.1, 0])  # how much pitch sets apart the pieces of 
 _TOGETHER = 0.3  # how far a piece takes on the evidence of its whole event
 _SUPPORTS = 0.45  # of the strongest event's evidence
 _EVENT_SPREAD = 50  # in time, of an event of nearly 2 s
-_OWN = 0.4
 _DULL = 0.15  # how much a split counts where there is no evidence
 _ALIKE = 0.25
 
@@ -58,7 +57,7 @@ class Cutter:
                 0.8 * (form == Form.SWELL),
             ]
         )
-        self._traits = [1.5 * source, _OWN * evidence, *self._timbre]
+        self._traits = [1.5 * source, 0.4 * evidence, *self._timbre]
 
     def kinds(self, most: int) -> list[Sound]:
         """The coarsest cut: by kind, with the events that seem to support apart from the rest."""

@@ -27,7 +27,7 @@ _FIRST_CUT = 0.55  # of the passes; the rest go to bystanders and to the support
 _WORTH = 0.003
 _BYSTANDER = 0.25  # of the credit that its size would earn it
 _CARRIES = 0.6
-_PRICE = 0.05  # the carry that one more supporting sound has to add
+_PRICE = 0.12  # the carry that one more supporting sound has to add
 _RANK = 0.3
 
 
