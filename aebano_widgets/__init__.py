@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .errors import AebanoError as AebanoError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Public names load on first use, which keeps the import itself instant.
 _MODULES = {

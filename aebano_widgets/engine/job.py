@@ -1,5 +1,6 @@
 """From a request to an explanation in the making."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -37,10 +38,10 @@ def resolve(prober: Prober, request: Request) -> Settings:
 
 def progress_bar(title: str, show: bool) -> "tqdm":
     """A bar from 0 to 1 that appears only if the work takes a few seconds."""
-    form = "{l_bar}{bar}| {elapsed}<{remaining}"
-    return tqdm(
-        desc=title, total=1, leave=False, delay=_PATIENCE_S, disable=not show, bar_format=form
-    )
+    # A notebook paints stderr as an error, and a bar of widgets would outlive each quick call.
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+    look = {"bar_format": "{l_bar}{bar}| {elapsed}<{remaining}", "leave": False, "file": stream}
+    return tqdm(desc=title, total=1, delay=_PATIENCE_S, disable=not show, **look)
 
 
 class Job:

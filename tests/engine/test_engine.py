@@ -229,9 +229,9 @@ def test_only_slow_work_shows_a_progress_bar(monkeypatch, capsys):
     quick = engine.explain(k=2)
     monkeypatch.setattr("aebano_widgets.engine.job._PATIENCE_S", 0)
     engine.explain(k=2, progress=False)
-    assert not capsys.readouterr().err
+    assert not any(capsys.readouterr())
     assert_same(engine.explain(k=2), quick)
-    assert "Explaining" in capsys.readouterr().err
+    assert "Explaining" in "".join(capsys.readouterr())
 
 
 def test_a_misspelt_option_or_a_bare_model_is_an_error():
