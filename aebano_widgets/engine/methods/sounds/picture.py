@@ -19,12 +19,11 @@ _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
 _MATTERS = 0.1  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
-_AMBIENCE = 0.3  # the share at which a background outside the supporting set has full colour
-_SETTING = 0.1  # the colour left to a background that only sets the stage
+_AMBIENCE = 0.4  # the share at which a background outside the supporting set has full colour
+_SETTING = 0.04  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _FULL = 0.35  # of the strongest's share, at which a supporting sound does
 _AT_LEAST = (0.12, 0.5)  # of its share: the colour of support or opposition that the probes missed
-_AGAINST = 0.3  # evidence above this is not painted as opposition, whatever the share
 _ABSENT = 0.05
 
 
@@ -69,11 +68,8 @@ def painted(
     held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
     own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
     own /= np.abs(own.sum(axis=0)).max() + np.float32(1e-30)
-    opposing = [
-        n
-        for n, v in enumerate(verdicts)
-        if shares[n] < -_SUPPORT and v.sound.kind != "background" and v.sound.evidence < _AGAINST
-    ]
+    opposing = [n for n in range(len(shares)) if shares[n] < -_SUPPORT]
+    opposing = [n for n in opposing if verdicts[n].sound.kind != "background"]
     for n in (*supporting, *opposing):
         weights = held * pieces.mask(sounds[n])
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
