@@ -1,7 +1,6 @@
-"""The figures of docs/survey.md.
+"""What a survey costs, and the thesis's shares in docs/survey.md.
 
     python benchmarks/survey.py esc10 DATA OUT [--minutes M]   # cost, memory, the thesis's shares
-    python benchmarks/survey.py planted DATA OUT               # a tone planted in real recordings
     python benchmarks/survey.py memory OUT                     # what a run holds, clip by clip
     python benchmarks/survey.py view OUT                       # 10,000 clips of synthetic rows
 
@@ -17,10 +16,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-import soundfile
 
 import aebano_widgets as aw
-from aebano_widgets.audio.recording import open_recording
 from aebano_widgets.study.survey import run
 from aebano_widgets.view.survey_plots import KINDS
 
@@ -83,28 +80,6 @@ def esc10(data, out, minutes):
         print(f"Resident MB by quarter of {len(piece['resident_mb'])} clips:", *quarters)
 
 
-def planted(data, out, hz=3000):
-    """Rain and sea waves, dealt into two classes that differ only by a faint tone in one."""
-    tone = 0.01 * np.sin(2 * np.pi * hz * np.arange(32_000) / 16_000)
-    for nth, item in enumerate(aw.datasets.load(data).select(labels=["rain", "sea_waves"])):
-        sound = open_recording(item.path, 16_000).read(0, len(tone))
-        sound = sound * 0.05 / sound.std() + tone * (nth % 2)
-        folder = out / ("held" if item.fold == 4 else "train") / ("plain", "toned")[nth % 2]
-        folder.mkdir(parents=True, exist_ok=True)
-        soundfile.write(folder / f"{nth}.wav", sound, 16_000)
-    options = {"augment": False, "width": 0.25, "epochs": 40, "batch_size": 16, "progress": False}
-    classifier = aw.train(
-        out / "train", "compact", test=None, out=out / "run", **options
-    ).classifier
-    methods = ["frequency_bands", "spectrogram", "single_patch", "grad_cam"]
-    for name in ("flatten", "mute"):
-        options = {"methods": methods, "coi": "true", "perturbation": name, "progress": False}
-        survey = aw.survey(out / "held", classifier, out=out / name, **options)
-        print(name, {m: round(survey.bands(m).loc["toned"].idxmax()) for m in methods})
-        survey.plot("bands").savefig(out / f"{name}.png", dpi=90)
-    print(survey.confusions())
-
-
 def memory(out, clips=3000):
     """A model that costs nothing, so that any growth is the survey's own."""
     for nth in range(clips):
@@ -138,11 +113,9 @@ def view(out):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("what", choices=["esc10", "planted", "memory", "view"])
+    parser.add_argument("what", choices=["esc10", "memory", "view"])
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--minutes", type=float, default=np.inf)
     given = parser.parse_args()
     extra = [given.minutes] if given.what == "esc10" else []
-    {"esc10": esc10, "planted": planted, "memory": memory, "view": view}[given.what](
-        *given.folders, *extra
-    )
+    {"esc10": esc10, "memory": memory, "view": view}[given.what](*given.folders, *extra)

@@ -14,6 +14,9 @@ from ...arrays import Floats, Mask
 from ...audio.background import separate
 from ...audio.frontend import Frontend, hann
 
+SHORTEST = 256
+"""Fewer samples than this have no spectrum to measure."""
+
 _FINE_S, _BRIEF_S = 0.128, 0.032  # frames for measuring a spectrum, and for editing one
 _OCTAVE = 24  # steps of the frequency grid
 _PLAIN_DB = 15  # for a tone that cannot be missed
@@ -54,7 +57,7 @@ class Take:
     def _spectra(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Frequencies; the power that they have nearly always, and three quarters of the time;
         their mean power. A sine of amplitude 1 has power 1."""
-        sound = np.pad(self.sound, (0, max(0, 256 - len(self.sound))))
+        sound = np.pad(self.sound, (0, max(0, SHORTEST - len(self.sound))))
         size = min(round(_FINE_S * self.frontend.sr), len(sound) // 4)
         frames = sliding_window_view(sound - sound.mean(), size)
         frames = frames[:: max(size // 4, len(frames) // 256)]

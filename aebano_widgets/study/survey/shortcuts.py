@@ -19,7 +19,7 @@ from ...audio.recording import open_recording
 from ...errors import AudioError
 from ...models.classifier import Classifier
 from ..datasets import Item
-from .cues import Background, Bandwidth, Cue, Silence, Take, Tone
+from .cues import SHORTEST, Background, Bandwidth, Cue, Silence, Take, Tone
 from .findings import Findings
 from .manifest import Plan
 from .records import Row, item_of
@@ -127,7 +127,7 @@ def investigate(inquiry: Inquiry, classifier: Classifier) -> Found:
                 if (gone := gone + 1) > len(rows) / 2:
                     raise
             else:
-                if whole or heard(take) == expected:
+                if len(take.samples) >= SHORTEST and (whole or heard(take) == expected):
                     takes[take] = row["clip"]
         return takes
 

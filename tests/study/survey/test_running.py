@@ -60,7 +60,9 @@ def test_bad_clips_are_recorded_and_tried_again(audio, out):
 
 def test_a_survey_in_which_every_clip_failed(audio, out):
     with pytest.warns(UserWarning, match="6 of 6"):
-        survey = run(audio, out, channel=3)
+        survey = run(audio, out, channel=3, methods="sounds")
+    assert survey.shortcuts().empty
+    assert "burst/0.wav: channel" in survey.report()
     assert survey.to_frame().empty
     assert survey.summary()["features"].item() == 0
     with pytest.raises(DataError, match="errors"):

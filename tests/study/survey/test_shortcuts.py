@@ -7,6 +7,7 @@ import numpy as np
 import planted
 import plantings
 import pytest
+import soundfile
 import surveyed
 from plantings import FRONTEND, KINDS, LENGTH, SR, noise
 
@@ -85,6 +86,26 @@ def test_a_detector_is_tried_where_it_fires(tmp_path):
     )
     assert survey.clips["predicted"].value_counts()["alarm"] == 5
     assert survey.shortcuts().iloc[:, :3].to_numpy().tolist() == [["alarm", "tone", 1]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("sr", "window_s"), [(2_000, 1), (48_000, None), (256_000, 0.1)])
+def test_any_rate_and_clips_with_nothing_to_measure(tmp_path, sr, window_s):
+    random, n, hz = np.random.default_rng(0), round(sr * (window_s or 0.5)), sr / 5
+    tone = 0.02 * np.sin(2 * np.pi * hz * np.arange(n) / sr)
+    sounds = [random.normal(0, 0.02, n) + tone * (nth < 4) for nth in range(8)]
+    sounds += [np.zeros(n), np.full(n, 0.1), np.eye(1, n, 9)[0], random.normal(0, 0.02, 3)]
+    (tmp_path / "audio").mkdir()
+    for nth, sound in enumerate(sounds):
+        soundfile.write(tmp_path / f"audio/{nth}.wav", sound, sr, "FLOAT")
+
+    def model(x):
+        size = np.abs(x @ np.exp(2j * np.pi * hz * np.arange(x.shape[1]) / sr)) / n
+        return planted.sigmoid(1_000 * size - 5)[:, None]
+
+    classifier = aw.Classifier.from_waveform(model, sr=sr, window_s=window_s, labels=["no", "yes"])
+    survey = surveyed.run(tmp_path / "audio", tmp_path / "out", classifier, **QUICK)
+    assert survey.shortcuts().iloc[0, :2].tolist() == ["yes", "tone"]
 
 
 def test_the_sentence_has_the_numbers(toned):
