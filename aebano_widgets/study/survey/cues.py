@@ -66,21 +66,32 @@ class Take:
         return fft.rfftfreq(size, 1 / self.frontend.sr), always, lasting, power.mean(0)
 
     @cached_property
-    def tones(self) -> Floats:
-        """(n, 3): each steady tone's frequency, amplitude and dB over its surroundings."""
+    def peaks(self) -> Floats:
+        """(n, 3): the frequency, amplitude and dB over its surroundings of all that may be a
+        steady tone."""
         hz, always, lasting, _ = self._spectra
         db = 10 * np.log10(lasting)
         # The higher of its two sides, so that the edge of a band is no tone.
         sides = [ndimage.percentile_filter(db, 35, 15, origin=o, mode="mirror") for o in (-7, 7)]
         over = db - np.maximum(*sides)
         at = signal.find_peaks(db, distance=3)[0]
-        # Noise has peaks too, which are lower the longer it lasts: 10 dB is clear in a second.
-        clear = 4.5 + 5.5 * min(self.frontend.sr / len(self.sound), 1) ** 0.5
-        at = at[(over[at] >= clear) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
+        at = at[(over[at] >= self._clear - 3) & (hz[at] >= 30) & (db[at] > db.max() - 70)]
         at = at[always[at] > lasting[at] / 20]  # a long note is not steady
         shift = (db[at - 1] - db[at + 1]) / (db[at - 1] - 2 * db[at] + db[at + 1] - _TINY) / 2
         peak = db[at] - (db[at - 1] - db[at + 1]) * shift / 4
-        return np.column_stack([(at + shift) * hz[1], 10 ** (peak / 20), over[at]])
+        # Noise beats against a faint tone, whose lower quartile is then under its true size.
+        size = 10 ** (peak / 20) * (1 + 0.7 * 10 ** (-over[at] / 20))
+        return np.column_stack([(at + shift) * hz[1], size, over[at]])
+
+    @property
+    def _clear(self) -> float:
+        """Noise has peaks too, which are lower the longer it lasts: 10 dB is clear in a second."""
+        return float(4.5 + 5.5 * min(self.frontend.sr / len(self.sound), 1) ** 0.5)
+
+    @property
+    def tones(self) -> Floats:
+        """The peaks that surely are."""
+        return np.asarray(self.peaks[self.peaks[:, 2] >= self._clear])
 
     @cached_property
     def outline(self) -> Floats:
@@ -229,13 +240,14 @@ class Tone:
         # As loud as in the donor, and no fainter against the rest of the clip.
         gain = max(1, take.sound.std() / (donor.sound.std() + _TINY))
         turns = 2 * np.pi * np.arange(len(take.samples)) / take.frontend.sr
-        tones = sum(size * np.sin(hz * turns) for hz, size, _ in _within(donor, self.zones))
+        given = self._movable(donor)
+        tones = sum(size * np.sin(hz * turns) for hz, size, _ in given)
         return take.edited(take.samples + gain * tones * ~(take.silent & donor.silent.any()))
 
     def remove(self, take: Take) -> Take:
         """The tone's bins become noise that follows the bins beside them, frame by frame."""
         cells, bins = _stft(take, take.samples), _bins(take)
-        hz, _, over = _within(take, self.zones).T
+        hz, _, over = self._movable(take).T
         # A Hann window's leakage falls by 18 dB with each doubling of the distance.
         reach = bins[1] * np.maximum(2.5, 2 ** ((over - 12) / 18))
         gap = (np.abs(bins[:, None] - hz) < reach).any(1)
@@ -247,11 +259,15 @@ class Tone:
         cells[gap] = noise[gap] / noise.std() * np.exp(np.transpose(beside) / 2)
         return take.edited(_istft(take, cells))
 
+    def _movable(self, take: Take) -> Floats:
+        """At a pitch where the class is known to have a tone, a faint peak is that tone too."""
+        return take.tones if self.zones.all() else _within(take, self.zones, faint=True)
 
-def _within(take: Take, zones: Mask) -> Floats:
+
+def _within(take: Take, zones: Mask, faint: bool = False) -> Floats:
     """The take's tones in those parts of the grid."""
-    inside = np.interp(take.tones[:, 0], grid(take.frontend), zones / 1)
-    return np.asarray(take.tones[inside > 0])
+    tones = take.peaks if faint else take.tones
+    return np.asarray(tones[np.interp(tones[:, 0], grid(take.frontend), zones / 1) > 0])
 
 
 @dataclass(frozen=True)
