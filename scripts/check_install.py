@@ -2,7 +2,7 @@
 
 Run it with the Python of a new environment outside the checkout:
 
-    pip install "dist/aebano_widgets-0.1.0-py3-none-any.whl[lab]" axe-playwright-python
+    pip install "dist/aebano_widgets-0.2.0-py3-none-any.whl[lab]" axe-playwright-python
     python /path/to/scripts/check_install.py
 """
 

@@ -36,12 +36,12 @@ def resolve(prober: Prober, request: Request) -> Settings:
     return replace(settings, perturbation=find_perturbation(name).name)
 
 
-def progress_bar(title: str, show: bool) -> "tqdm":
-    """A bar from 0 to 1 that appears only if the work takes a few seconds."""
+def progress_bar(title: str, show: bool, total: float = 1) -> "tqdm":
+    """A bar that appears only if the work takes a few seconds."""
     # A notebook paints stderr as an error, and a bar of widgets would outlive each quick call.
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
     look = {"bar_format": "{l_bar}{bar}| {elapsed}<{remaining}", "leave": False, "file": stream}
-    return tqdm(desc=title, total=1, delay=_PATIENCE_S, disable=not show, **look)
+    return tqdm(desc=title, total=total, delay=_PATIENCE_S, disable=not show, **look)
 
 
 class Job:

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ..arrays import Floats
 from ..audio.changes import CHANGES, Original
 from ..audio.frontend import Frontend
 from ..audio.recording import Audio, open_recording
 from ..engine.engine import open_clip
+from ..engine.job import progress_bar
 from ..engine.options import Reading, checked
 from ..errors import AudioError, DataError, ModelError, SettingError, as_list, one_of, unknown
 from ..models.classifier import Classifier
@@ -183,9 +183,7 @@ def robustness(
 
     clips, versions, unreadable, refused = [], [], {}, {}
     points: list[tuple[str, float]] = []
-    form = "{l_bar}{bar}| {elapsed}<{remaining}"
-    shown = {"bar_format": form, "leave": False, "delay": 3, "disable": not progress}
-    with tqdm(desc="Robustness", total=len(sources), **shown) as bar:
+    with progress_bar("Robustness", progress, len(sources)) as bar:
         for clip, source in sources.items():
             try:
                 original = source()

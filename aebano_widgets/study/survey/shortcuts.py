@@ -13,9 +13,9 @@ from itertools import cycle, islice
 from typing import Any, TypeAlias
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ...audio.recording import open_recording
+from ...engine.job import progress_bar
 from ...errors import AudioError
 from ...models.classifier import Classifier
 from ..datasets import Item
@@ -66,8 +66,7 @@ def find(
     """Every shortcut, strongest first. `run` is `Workers.map`."""
     inquiries = _inquiries(findings, plan)
     found: Found = []
-    shown = {"disable": not progress, "delay": 3, "leave": False}
-    with tqdm(desc="Trying shortcuts", total=2 * len(inquiries), **shown) as bar:
+    with progress_bar("Trying shortcuts", progress, 2 * len(inquiries)) as bar:
         # A background carries any tone, silence or band limit with it, so those come first.
         for broad in (False, True):
             known = tuple(cue for cue, _ in found) if broad else None
