@@ -41,7 +41,7 @@ _SALIENCE = np.array([1, 1, 0.4, 1, 1, 1], np.float32)[:, None, None]
 _LAYERS = (np.arange(len(Texture)) >= Texture.FLOOR).astype(int)
 _MEMORY_TILES = 10
 _SECTION_TILES = 64
-_NOISE = 1.25  # the variance of a pass's height about what the evidence predicts
+_NOISE = 2.5  # the variance of a pass's height about what the evidence predicts
 
 
 @dataclass(frozen=True, eq=False)

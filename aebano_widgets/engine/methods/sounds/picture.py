@@ -24,6 +24,7 @@ _SETTING = 0.04  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _FULL = 0.35  # of the strongest's share, at which a supporting sound does
 _AT_LEAST = (0.12, 0.5)  # of its share: the colour of support or opposition that the probes missed
+_SMALL = 400  # cells: the probes are too coarse to place a sound of fewer
 _ABSENT = 0.05
 
 
@@ -74,7 +75,8 @@ def painted(
         weights = held * pieces.mask(sounds[n])
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
         least = _AT_LEAST[int(shares[n] < 0)] * shares[n] / np.abs(shares).max()
-        own += (least - mean) * (mean * least < least**2) * weights
+        small = np.clip(2 - weights.sum() / (_SMALL * scene.pace), 0, 1)
+        own += small * (least - mean) * (mean * least < least**2) * weights
     tables = _gates(verdicts, shares, supporting)
     picture = np.zeros_like(scene.peak)
     for values, *gate in zip(own, *(pieces.spread(sounds, x) for x in tables), strict=True):
@@ -86,12 +88,12 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     """(2, sounds): how much shows of the evidence for the class in each, and of that against."""
     most = np.array([v.changes.max() for v in verdicts])
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
-    gates[0, shares < -NEUTRAL] *= _CONTRARY
+    gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 2 * shares, 0, 1), 1)
     gates[1, shares > NEUTRAL] *= _CONTRARY
     ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
         if v.sound.kind == "background" and not ambient:
-            gates[0, n] *= _SETTING if v.is_setting else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 2
+            gates[0, n] *= _SETTING if v.is_setting else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 3
     return np.asarray(_TRACE + (1 - _TRACE) * gates * (shares != 0), np.float32)
 
 

@@ -17,10 +17,10 @@ from ...prober import Prober
 from ...threads import one_blas_thread
 from .evidence import Probe, Reading, Tiling
 
-PAIRS = 13
+PAIRS = 15
 """Probes for each patch in which the class is heard."""
 
-_ROUNDS = (0.28, 0.64, 1.0)
+_ROUNDS = (0.26, 0.63, 1.0)
 _MOST_PAIRS = 28
 _FEW_PATCHES = 6
 _SETTLED = 0.99
@@ -134,7 +134,7 @@ class Probing:
         need *= [window.weight for window in prober.windows] if len(activity) > 1 else 1
         patch_tiles = prober.clip.window / self._tiling.step
         pairs = PAIRS * min(1, patch_tiles / 6)
-        total = pairs * min(patches, 3 + need.mean() * patches)
+        total = pairs * (min(patches, 3 + need.mean() * patches) - 0.2)
         return np.asarray(np.minimum(total * need / need.sum(), _MOST_PAIRS))
 
     def _evidence(self, asked: _Asked, empty: float | None) -> Floats:
