@@ -22,7 +22,6 @@ _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's sha
 _AMBIENCE = 0.4  # the share at which a background outside the supporting set has full colour
 _SETTING = 0.04  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
-_FULL = 0.35  # of the strongest's share, at which a supporting sound does
 _AT_LEAST = (0.12, 0.5)  # of its share: the colour of support or opposition that the probes missed
 _SMALL = 400  # cells: the probes are too coarse to place a sound of fewer
 _ABSENT = 0.05

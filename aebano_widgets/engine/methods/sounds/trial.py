@@ -262,6 +262,9 @@ class Trial:
         changes = np.maximum(np.abs(self._each - each_without), np.abs(each_gain))
         heights = np.stack([*map(self._probing.height, both)], axis=1)
         drops = self._whole - without
+        if prober.classifier.pool == "max":
+            # What happens in a window that never gives the score is of no account.
+            changes = np.minimum(changes, np.maximum(np.abs(drops), np.abs(gains))[:, None])
         return map(Verdict, sounds, drops.tolist(), gains.tolist(), changes, heights)
 
     def _gain(self, alone: Floats, nothing: Floats, scores: Scores) -> Floats:
