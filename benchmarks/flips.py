@@ -29,5 +29,5 @@ for target, other, category in scenes("report"):
         held.append(classifier.predict(io.BytesIO(file.getvalue())).idxmax() == flip.label)
         sizes.append(len(flip.selection))
 print(
-    f"{len(held)} flips in {count} scenes, of a median {np.median(sizes):g} sounds; {sum(held)} held"
+    f"{len(held)} flips in {count} scenes, median {np.median(sizes):g} sounds; {sum(held)} held"
 )
