@@ -28,6 +28,4 @@ for target, other, category in scenes("report"):
         soundfile.write(file, e.audio(flip.selection, "perturbed").clip(-1, 1), SR, format="WAV")
         held.append(classifier.predict(io.BytesIO(file.getvalue())).idxmax() == flip.label)
         sizes.append(len(flip.selection))
-print(
-    f"{len(held)} flips in {count} scenes, median {np.median(sizes):g} sounds; {sum(held)} held"
-)
+print(f"{len(held)} flips in {count} scenes, median {np.median(sizes):g} sounds; {sum(held)} held")

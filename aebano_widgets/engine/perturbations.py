@@ -149,11 +149,11 @@ def is_quiet(patch: Patch) -> bool:
     return bool(loudest - frontend.louder(loudest, -LOWERED_DB) < six_db)
 
 
-def default_perturbation(classifier: Classifier, frames: int) -> str:
+def default_perturbation(classifier: Classifier) -> str:
     """Muting, unless the model takes edges or normalises each frame or band, which undoes it."""
     stamp = classifier.stamp()
     if classifier not in _chosen or _chosen[classifier][0] != stamp:
-        deaf = classifier.undoes_muting or _ignores_muting(classifier, frames)
+        deaf = classifier.undoes_muting or _ignores_muting(classifier, classifier.trial_frames)
         _chosen[classifier] = stamp, Flatten.name if deaf else Mute.name
     return _chosen[classifier][1]
 

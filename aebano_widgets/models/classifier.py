@@ -102,6 +102,8 @@ class Classifier:
         self.background = tuple(map(str, as_list(background)))
         self.name = name or str(getattr(self.model, "name", "classifier"))
         self.description = description
+        self.trial_frames = 0
+        """A length of window that the model is known to take."""
         self.n_outputs = 0
         """The width of what `run` returns: 1 for a binary model, else the number of classes."""
         self._waveform = isinstance(frontend, WaveformGrid)
@@ -441,7 +443,8 @@ class Classifier:
             class_index(labels, label)
         for name in self.layers or ():
             self._layers.named(len(sound(0)), name)
-        self.n_outputs, self._layers.short = raw.shape[1], len(sound(0))
+        self.trial_frames, self._layers.short = frames, len(sound(0))
+        self.n_outputs = raw.shape[1]
         self._resolution = self._resolution if self.link else Resolution.of(raw)
 
     def _windows(self, clip: Clip, hop: int) -> tuple[Scores, list[float]]:

@@ -143,13 +143,13 @@ def test_a_failure_is_raised_by_wait_and_passes(make):
 )
 def test_a_bad_value_raises_and_changes_nothing(make, name, value, cause):
     w = make()
-    before, widgets = getattr(w, name), len(ipywidgets.widget._instances)
+    before, widgets = getattr(w, name), set(ipywidgets.widget._instances)
     with pytest.raises(aw.AebanoError, match=cause):
         setattr(w, name, value)
     assert getattr(w, name) == before
     with pytest.raises(aw.AebanoError, match=cause):
         make(**{name: value})
-    assert len(ipywidgets.widget._instances) == widgets
+    assert set(ipywidgets.widget._instances) <= widgets
 
 
 def test_bad_arguments(make):

@@ -59,7 +59,7 @@ def test_every_chart_leads_to_a_feature_and_closing_frees_all(audio, out):
     click(view, 1.5, -0.5)
     assert (view.cases, view.explorer) == ([], None)
     view.close()
-    assert set(ipywidgets.widget._instances) == before
+    assert set(ipywidgets.widget._instances) <= before  # Earlier tests' widgets may be freed too.
 
 
 @pytest.mark.parametrize("change", [{"method": "time_bands"}, {"coi": "other"}, {"kind": "bands"}])

@@ -11,6 +11,7 @@ from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 from scipy.ndimage import gaussian_filter
 
 from ...arrays import Floats
@@ -131,8 +132,14 @@ def _components(covariance: Floats) -> Floats:
     """(channels, components): the leading eigenvectors."""
     if len(covariance) <= COMPONENTS:
         return np.eye(len(covariance), dtype=np.float32)
-    from sklearn.utils.extmath import randomized_svd
+    # A randomised SVD, whose product with the covariance is already one power iteration on the
+    # cells. scikit-learn's takes three times as long at this size.
+    sketch = linalg.qr(covariance @ _directions(len(covariance)), mode="economic")[0]
+    small = sketch.T @ covariance
+    turns = linalg.eigh((small @ small.T).astype(np.float64), driver="evd")[1]
+    return np.asarray(sketch @ turns[:, : -COMPONENTS - 1 : -1].astype(np.float32))
 
-    # A product with the covariance is already one power iteration on the cells.
-    basis: Floats = randomized_svd(covariance, COMPONENTS, n_iter=0, random_state=0)[0]
-    return basis
+
+@lru_cache(maxsize=8)
+def _directions(channels: int) -> Floats:
+    return np.random.RandomState(0).normal(size=(channels, COMPONENTS + 10)).astype(np.float32)

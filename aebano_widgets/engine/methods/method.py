@@ -38,7 +38,7 @@ class Method(ABC):
 
     def perturbation(self, prober: Prober) -> str:
         """The one to use unless another is named."""
-        return default_perturbation(prober.classifier, prober.clip.window)
+        return default_perturbation(prober.classifier)
 
     @abstractmethod
     def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:

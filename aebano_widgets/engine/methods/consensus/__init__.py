@@ -48,7 +48,7 @@ def _consensus(prober: Prober, patch: Patch, target: Target, differentiable: boo
         # The fills leave digital silence as it is, so there is nothing to put in order.
         return np.zeros(patch.shape)
     # The thesis's methods at their defaults, so that they and this share their model passes.
-    name = default_perturbation(prober.classifier, prober.clip.window)
+    name = default_perturbation(prober.classifier)
     settings = Settings(method=Consensus.name, perturbation=name)
     cuts = [[*method.propose(prober, patch, settings, target).maps.values()] for method in _VOTES]
     votes = [_vote(prober, patch, maps, name, target) for maps in cuts]

@@ -84,7 +84,7 @@ class Graph:
         key = tuple(tensor.ref() for tensor in tensors)
         if key not in self._functions:
             with _TRACING:
-                self._functions[key] = self._function.prune([self.input], list(tensors))
+                self._functions[key] = self._pruned([self.input], list(tensors))
         return [np.asarray(result, np.float32) for result in self._functions[key](tf.constant(x))]
 
     def differentiate(
@@ -100,10 +100,15 @@ class Graph:
                 except (LookupError, ValueError) as error:  # An operation with no gradient.
                     raise NotImplementedError(str(error)) from error
                 outputs = [tf.convert_to_tensor(slope), source, self.raw]
-                self._functions[key] = self._function.prune([self.input, given], outputs)
+                self._functions[key] = self._pruned([self.input, given], outputs)
         results = self._functions[key](tf.constant(x), tf.constant(weights, tf.float32))
         slope, values, raw = (np.asarray(result, np.float32) for result in results)
         return slope, values, raw
+
+    def _pruned(self, feeds: list[Any], fetches: list[Any]) -> Any:
+        # Without a signature, each call first fails and formats its whole batch for the error.
+        specs = tuple(tf.TensorSpec(x.shape, x.dtype, f"x{n}") for n, x in enumerate(feeds))
+        return self._function.prune(feeds, fetches, input_signature=(specs, {}))
 
     @cached_property
     def layers(self) -> list[Layer]:
