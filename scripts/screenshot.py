@@ -1,4 +1,4 @@
-"""Make the manual's pictures of the Explorer, in docs/images: the demo scene in real JupyterLab.
+"""Make the manual's pictures of the demo scene, in docs/images. The Explorer runs in JupyterLab.
 
 python scripts/screenshot.py
 """
@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image
+
+import aebano_widgets as aw
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -45,15 +47,22 @@ def settle(notebook: hosts.Notebook, view: View, condition: str) -> None:
     view.button("Play").wait_for()
 
 
+def save(name: str, png: bytes) -> None:
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    few = image.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
+    few.save(ROOT / f"docs/images/{name}.png", optimize=True)
+
+
 def main() -> None:
+    engine = aw.Engine()
+    save("plot", engine.explain().plot().png())
+    save("faithfulness", aw.faithfulness(engine.explain(method="consensus")).plot().png())
     with demo() as (notebook, view):
 
         def shoot(name: str, selector: str = ".aw-explorer") -> None:
             view.page.mouse.move(0, 0)
             view.page.wait_for_timeout(500)
-            image = Image.open(io.BytesIO(view.page.locator(selector).screenshot())).convert("RGB")
-            few = image.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
-            few.save(ROOT / f"docs/images/{name}.png", optimize=True)
+            save(name, view.page.locator(selector).screenshot())
 
         view.click(*CROW)
         settle(notebook, view, "w.selected")
