@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Ints, Mask
 from ..audio.clip import Clip, Patch, Window, overhang
 from ..audio.recording import Excerpt
 from ..audio.resynthesis import Resynthesis, add_into, transform
@@ -64,10 +65,22 @@ class LevelEdits:
         return len(self.masks)
 
     def key(self, row: int, window: Window) -> Hashable | None:
-        frontend, first = self.patches[0].frontend, self.patches[0].frames.start
-        near = _near(window, range(first, first), overhang(frontend) // frontend.hop)
-        digest = _digest(self.masks[row, near])
-        return digest and (self.name, first + near.start, digest)
+        first, reach, packed = self._index
+        near = _near(window, range(first, first), reach)
+        data = packed[row, near].tobytes()
+        if data.count(0) == len(data):
+            return None
+        return self.name, first + near.start, hashlib.sha256(data).digest()
+
+    @cached_property
+    def _index(self) -> tuple[int, int, Ints]:
+        frontend = self.patches[0].frontend
+        n, frames, bands = self.masks.shape
+        masks = (
+            self.masks if bands % 8 == 0 else np.pad(self.masks, ((0, 0), (0, 0), (0, -bands % 8)))
+        )
+        packed = np.packbits(masks.reshape(-1)).reshape(n, frames, -1)
+        return self.patches[0].frames.start, overhang(frontend) // frontend.hop, packed
 
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
         edit = self._samples if clip.takes_samples else self._cells

@@ -1,6 +1,7 @@
 """The scores of one patch, of one sound, and of one selection."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class PatchResult:
     """(bands,) sums over its frames: of the method's own map, or else of the drop in log-odds,
     averaged over every k. The chosen k is often 2, which would blur a tone over half the bands."""
 
-    @property
+    @cached_property
     def features(self) -> list[int]:
         """The ids that have cells here."""
         maps = [self.feature_map, *([] if self.beneath is None else [self.beneath])]

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..arrays import Floats
 from ..audio.frontend import Frontend
+from ..audio.frontends import WaveformGrid
 from ..errors import ModelError, unknown
 from . import geometry
-from .backends.protocol import Layer
+from .backends.protocol import Backend, Layer
 from .geometry import Geometry, Grid
 from .runner import Runner
 
@@ -35,11 +36,16 @@ class Layers:
         self._names = names
         self.short: int | None = None
         """A length that the model takes. Longer waveforms are spared the tone in every band."""
-        self.all = lru_cache(_LENGTHS)(lambda length: runner.layers(examples(length)[:1]))
+        self.all = lru_cache(_LENGTHS)(self._all)
         self.for_hypercolumns = lru_cache(_LENGTHS)(self._for_hypercolumns)
         self.for_map = lru_cache(_LENGTHS)(self._for_map)
         self._placed = lru_cache(4 * _LENGTHS)(self._place)
         self._located = lru_cache(4 * _LENGTHS)(self._locate)
+
+    def _all(self, length: int) -> Sequence[Layer]:
+        # Test sounds of a long clip's length are slow to make.
+        readable = type(self._runner.backend).layers is not Backend.layers
+        return self._runner.layers(self._examples(length)[:1]) if readable else ()
 
     def named(self, length: int, name: str) -> Layer:
         """The layer's last call. Its name may have those of the layers around it in front."""
@@ -88,7 +94,7 @@ class Layers:
         timed = [layer for layer in chosen if self._placed(layer, length).time]
         whole = [layer for layer in timed if self._placed(layer, length).frequency]
         # A spectrogram that a network convolves in time alone is better told apart by its cells.
-        waveform = self._examples(length).ndim == 2
+        waveform = isinstance(self._frontend, WaveformGrid)
         return whole or [layer for layer in timed if waveform or layer.kind == "attention"]
 
     def _for_map(self, length: int, name: str | None, averaged: bool) -> Layer:

@@ -233,3 +233,12 @@ def test_passes_and_colour_go_where_the_class_is():
     assert sum(rows) <= 54 * len(e.patches) / 4
     assert at(e, 700, 40.5) > 0.5
     assert np.abs(e.influence[:, :3900]).max() < 0.06
+
+
+@pytest.mark.parametrize("coi", ["rooster", "dog"])
+def test_a_sound_that_opposes_is_not_painted_as_support(coi):
+    e = aw.explain(coi=coi)
+    against = e.sounds.index[e.sounds.share < -0.2]
+    assert len(against)
+    for sound in against:
+        assert e.influence[e.mask([sound])].mean() < 0

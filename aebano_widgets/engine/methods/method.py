@@ -119,10 +119,10 @@ class PatchMethod(Method):
         if pinned := settings.pinned(patch.index):
             k = min(pinned, max(spreads))
 
-        mean = relevance = proposal.relevance
-        if mean is None:
-            spread = zip(rows.values(), proposal.maps.values(), strict=True)
-            mean = np.asarray(sum(drop[own][ids - 1] for own, ids in spread) / len(rows))
+        if (relevance := proposal.relevance) is None:
+            profile = drop @ np.einsum("ntf->nf", masks.view(np.uint8), dtype=np.int32) / len(rows)
+        else:
+            profile = relevance.sum(axis=0)
         result = PatchResult(
             index=patch.index,
             k=k,
@@ -130,7 +130,7 @@ class PatchMethod(Method):
             feature_map=proposal.maps[k].copy(),
             relevance=relevance,
             target=fill,
-            profile=mean.sum(axis=0),
+            profile=profile,
             p_original=p_original,
             p_perturbed=changes.p_perturbed[rows[k]],
             npir=changes.npir[rows[k]],

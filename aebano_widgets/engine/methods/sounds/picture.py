@@ -19,6 +19,7 @@ _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
 _MATTERS = 0.1  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
+_SLIGHT = 0.25  # the colour left to a sound with next to no share
 _AMBIENCE = 0.4  # the share at which a background outside the supporting set has full colour
 _SETTING = 0.04  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
@@ -75,6 +76,9 @@ def painted(
         mean = np.vdot(own, weights) / (np.vdot(held, weights) + 1e-9)
         least = _AT_LEAST[int(shares[n] < 0)] * shares[n] / np.abs(shares).max()
         small = np.clip(2 - weights.sum() / (_SMALL * scene.pace), 0, 1)
+        if shares[n] < 0:
+            # The probes can miss opposition of any size, which the sound's own scores have shown.
+            least, small = least * max(small, 0.5), 1
         own += small * (least - mean) * (mean * least < least**2) * weights
     tables = _gates(verdicts, shares, supporting)
     picture = np.zeros_like(scene.peak)
@@ -87,8 +91,10 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     """(2, sounds): how much shows of the evidence for the class in each, and of that against."""
     most = np.array([v.changes.max() for v in verdicts])
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
-    gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 2 * shares, 0, 1), 1)
+    gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 5 * shares, 0, 1), 1)
     gates[1, shares > NEUTRAL] *= _CONTRARY
+    slight = np.clip(np.abs(shares) / (2 * NEUTRAL), _SLIGHT, 1)
+    gates[0] *= np.where(np.isin(range(len(shares)), supporting), 1, slight)
     ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
         if v.sound.kind == "background" and not ambient:
