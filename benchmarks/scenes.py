@@ -58,6 +58,10 @@ class Subject:
     def explain(self, samples, label):
         """The explanation, and the passes that its picture took."""
         options, before = {"sr": SR, "coi": label, "progress": False}, self.passes
+        if self.method == "first_picture":
+            job = aw.Engine(samples, self.classifier, sr=SR).start(coi=label)
+            next(iter(job))
+            return job.explanation(), self.passes - before
         if self.method not in PEERS:
             e = aw.explain(samples, self.classifier, method=self.method, **options)
             return e, self.passes - before

@@ -12,8 +12,6 @@ from ..arrays import Floats
 # Half the step from 1 to the next number below it, in float32 and in float64.
 _COARSE, _FINE = 2.0**-25, 2.0**-54
 
-_MOST_LOG_ODDS = 700
-
 
 @dataclass(frozen=True, eq=False)
 class Resolution:
@@ -94,12 +92,16 @@ def pool(scores: Scores, weights: ArrayLike | None, how: str, axis: int = 0) -> 
         shares = (shares / shares.sum()).reshape(-1, *[1] * (p.ndim - 1))
         # Taken from the first row, so that the mean of equal rows is that row to the last bit.
         p = np.clip(p[0] + (shares * (p - p[0])).sum(0), 0, 1)
-        # Past this the smaller side would underflow.
-        odds = np.exp(np.clip(log_odds, -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
-        others = shares / (1 + odds)
-        yes, no = np.log((odds * others).sum(0)), np.log(others.sum(0))
+        yes = -np.logaddexp(0, -log_odds)
+        yes, no = (_log_mean(side, shares) for side in (yes, yes - log_odds))
         log_odds = np.where((log_odds == log_odds[0]).all(0), log_odds[0], yes - no)
     return Scores._pair(p, log_odds) if scores.binary else Scores(p, log_odds)
+
+
+def _log_mean(logs: Floats, shares: Floats) -> Floats:
+    """As `scipy.special.logsumexp`, whose checks take longer than a small model's pass."""
+    top = logs.max(0)
+    return np.asarray(top + np.log((shares * np.exp(logs - top)).sum(0)))
 
 
 def as_array(values: Any) -> NDArray[Any]:

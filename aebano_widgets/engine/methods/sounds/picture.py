@@ -19,7 +19,7 @@ _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
 _MATTERS = 0.1  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
-_SLIGHT = 0.25  # the colour left to a sound with next to no share
+_SLIGHT = 0.12  # the colour left to a sound whose share is neutral
 _AMBIENCE = 0.4  # the share at which a background outside the supporting set has full colour
 _SETTING = 0.04  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
@@ -93,7 +93,7 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
     gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 5 * shares, 0, 1), 1)
     gates[1, shares > NEUTRAL] *= _CONTRARY
-    slight = np.clip(np.abs(shares) / (2 * NEUTRAL), _SLIGHT, 1)
+    slight = np.clip((np.abs(shares) / NEUTRAL) ** 4, _SLIGHT, 1)
     gates[0] *= np.where(np.isin(range(len(shares)), supporting), 1, slight)
     ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
