@@ -93,7 +93,10 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
     gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 5 * shares, 0, 1), 1)
     gates[1, shares > NEUTRAL] *= _CONTRARY
-    slight = np.clip((np.abs(shares) / NEUTRAL) ** 4, _SLIGHT, 1)
+    # One faint tick of many has a neutral share too, but the probes find it as telling as the rest.
+    found = np.maximum([v.sound.evidence for v in verdicts], 0)
+    telling = np.maximum(np.abs(shares) / NEUTRAL, found / (found.max() + 1e-30))
+    slight = np.clip(telling**4, _SLIGHT, 1)
     gates[0] *= np.where(np.isin(range(len(shares)), supporting), 1, slight)
     ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
