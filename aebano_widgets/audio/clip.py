@@ -203,6 +203,10 @@ class Clip:
         starts = range(frames.start, max(last, frames.start) + hop, hop)
         return [Window(min(at, last), self.window, 1 - max(at - last, 0) / hop) for at in starts]
 
+    def tiles(self, patches: range) -> list[Window]:
+        """The own window of each of those patches."""
+        return self.windows(self.window, self.frames(patches))
+
     def levels(self, window: Window) -> Floats:
         """(frames, bands), before the front end's whole-window step."""
         frontend, sound = self.frontend, self.sound

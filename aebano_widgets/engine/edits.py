@@ -41,9 +41,9 @@ def _digest(mask: Mask | Floats) -> bytes | None:
     return hashlib.sha256(data.data).digest()
 
 
-def _near(window: Window, frames: range, reach: int) -> slice:
-    """The part of `frames` that lies within `reach` of the window."""
-    first = window.first - frames.start
+def _near(window: Window, start: int, reach: int) -> slice:
+    """The rows within `reach` of the window, of a mask that begins at frame `start`."""
+    first = window.first - start
     return slice(max(first - reach, 0), max(first + window.frames + reach, 0))
 
 
@@ -66,7 +66,7 @@ class LevelEdits:
 
     def key(self, row: int, window: Window) -> Hashable | None:
         first, reach, packed = self._index
-        near = _near(window, range(first, first), reach)
+        near = _near(window, first, reach)
         data = packed[row, near].tobytes()
         if data.count(0) == len(data):
             return None
@@ -144,7 +144,7 @@ class LayerEdits:
     def key(self, row: int, window: Window) -> Hashable | None:
         frontend = self.separation.frontend
         reach = len(transform(frontend).window) // frontend.hop + 2
-        near = _near(window, range(self.first, self.first), reach)
+        near = _near(window, self.first, reach)
         digest = _digest(self.masks[row, :, near])
         if not digest:
             return NOTHING if self.alone else None

@@ -164,13 +164,12 @@ class Engine:
     def predict(self, patches: range | None = None) -> Scores:
         """(patches, classes) scores of the unperturbed patches."""
         self.version()
-        frames = self.clip.frames(self.span if patches is None else patches)
-        return self.prober.predict(self.clip.windows(self.clip.window, frames))
+        return self.prober.predict(self.clip.tiles(self.span if patches is None else patches))
 
     def inputs(self) -> Floats:
         """What the model is given for each patch, before `prepare`: (patches, frames, bands), or
         (patches, samples). A map of that shape can be passed as `relevance`."""
-        return self.clip.inputs(self.clip.windows(self.clip.window, self.clip.frames(self.span)))
+        return self.clip.inputs(self.clip.tiles(self.span))
 
     def probe(
         self,
@@ -252,7 +251,7 @@ class Engine:
     def _witnesses(self) -> Floats:
         """Two inputs whose scores show whether a function is still the same."""
         if self._witness is None:
-            windows = self.clip.windows(self.clip.window, self.clip.frames(self.span))
+            windows = self.clip.tiles(self.span)
             some = self.clip.inputs(windows[:: -(-len(windows) // 6)])
             liveliest = some[some.reshape(len(some), -1).std(axis=1).argmax()]
             self._witness = np.stack([liveliest, np.flip(liveliest)])

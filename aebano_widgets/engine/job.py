@@ -70,7 +70,7 @@ class Job:
             heard = scores.probabilities[:, settings.coi].tolist()
             patches = [_best_heard(prober, patch, settings.coi, heard) for patch in patches]
         self.settings, self._prober, self._verify = settings, prober, verify
-        is_own = own_map and settings.method == own_map.name
+        is_own = settings.method == OwnMap.name
         self._method = own_map if own_map and is_own else find_method(settings.method)
         self._latest = Explanation(
             name=clip.name,

@@ -62,7 +62,6 @@ class Listening:
         first = self.patches[0].frames.start
         if is_mask(selection):
             cells = np.asarray(selection)
-            split(cells, self.patches, self.results)
             if not (selection := self._whole(cells)):
                 return np.asarray(self.separation.layer_masks(cells.T[None], first)[0])
         shape = 2, self.patches[-1].frames.stop - first, self.patches[0].shape[1]

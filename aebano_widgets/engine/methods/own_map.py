@@ -27,7 +27,7 @@ class OwnMap(MapMethod):
     def fitted(cls, relevance: Any, clip: Clip, span: range) -> "OwnMap":
         """From a map of the whole range or of each patch, in cells or in samples."""
         frames, bands = clip.frames(span), clip.frontend.bands
-        windows = clip.windows(clip.window, frames)
+        windows = clip.tiles(span)
         if isinstance(relevance, str | os.PathLike):
             try:
                 relevance = np.load(relevance)
