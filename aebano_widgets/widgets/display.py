@@ -3,6 +3,7 @@
 import base64
 import threading
 import uuid
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -65,7 +66,9 @@ class Pictured:
     def _repicture(self) -> None:
         if not self._still or self._timer:
             return
-        self._timer = threading.Timer(_SETTLE_S, self._send_picture)
+        # ipykernel keeps the threads that have run, and a timer keeps its function.
+        send = weakref.WeakMethod(self._send_picture)
+        self._timer = threading.Timer(_SETTLE_S, lambda: (alive := send()) and alive())
         self._timer.daemon = True
         if runs_inline():
             self._send_picture()

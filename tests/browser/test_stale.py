@@ -49,10 +49,12 @@ def test_a_cell_that_is_run_again_frees_what_it_showed(lab):
     lab.run("import gc, weakref; made = []; kept = []")
     for _ in range(5):
         lab.cell("w = explorer(); made.append(weakref.ref(w))\nw")
+        # A change has the picture drawn again, on a thread that ipykernel remembers.
+        lab.run("w.selected = [(0, 1)]")
     lab.cell("kept.append(explorer()); display(kept[0]); display(explorer())")
-    lab.run("del w; gc.collect()")
-    # IPython itself keeps the last three results.
-    assert lab.get("[ref() is None for ref in made[:2]]") == [True, True]
+    lab.run("del w")
+    # IPython itself keeps the last three results, and a picture under way keeps its Explorer.
+    lab.until("(gc.collect(), [ref() is None for ref in made[:2]])[1] == [True, True]")
     View(lab.page, 1).ready().control("Method").select_option("time_bands")
     expect(View(lab.page, 1).part("sentence")).to_contain_text("all frequencies")
     lab.cell("kept[0]")
