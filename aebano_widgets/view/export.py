@@ -90,6 +90,8 @@ def _pieces(e: Explanation, view: Mapping[str, Any]) -> Iterator[str]:
     for patch in scores["patches"]:
         # No kernel will be there to mix, so every patch carries its stems.
         patch["part"] = str(patch["index"])
+    for sound in filter(None, (feature["sound"] for feature in scores["features"])):
+        sound["part"] = ""
     perturbed = e.spectrogram.copy()
     for feature in range(1, e.feature_map.max() + 1):
         cells = e.feature_map == feature

@@ -119,7 +119,7 @@ def snapshot(
         feature_map=pack(e.feature_map.astype(np.uint8)),
         influence=pack(np.round(127 * e.influence).astype(np.int8), 1 / 127),
         patches=[_scores(e, result, key) for result in e.results],
-        features=_features(e),
+        features=_features(e, key),
         supporting=e.supporting,
         opposing=e.opposing,
         curve=_points(*e.curve),
@@ -167,11 +167,11 @@ def effect(
     answer["column"] = columns.start
     perturbed = e.perturbed_spectrogram(selection)[:, columns]
     answer["levels"] = pack(grey_levels(perturbed, e.spectrogram))
-    if not chosen.selected or any(_kernel_mixes(e, one.result) for one in touched):
-        first, stop = (_samples(e.clip, e.patches, patch)[n] for n, patch in enumerate(ends))
-        region = slice(first - e.first_sample, stop - e.first_sample)
-        rows = (e.listening.mix(selection, alone=alone)[None, region] for alone in (True, False))
-        answer["part"] = protocol.pack_part(first, *rows)
+    by_sound = _sent_by_sound(e) and all(isinstance(one, int) for one in chosen.selected)
+    if not chosen.selected or (
+        not by_sound and any(_kernel_mixes(e, one.result) for one in touched)
+    ):
+        answer["part"] = mixed(e, selection)
     if ask:
         joint = ask(e, selection)
         answer["joint"] = _change(joint)
@@ -185,6 +185,14 @@ def effect(
         answer["cells"] = pack(cells.view(np.uint8))
         answer["p_kept"] = ask(e, ~cells).p_perturbed if ask and not cells.all() else None
     return answer
+
+
+def mixed(e: Explanation, selection: Selection) -> protocol.Part:
+    """A selection's sound as one stem, without the silence at its ends."""
+    rows = e.listening.mix(selection, True, False)
+    heard = np.asarray(rows.any(axis=0))
+    first, stop = int(heard.argmax()), len(heard) - int(heard[::-1].argmax())
+    return protocol.pack_part(e.first_sample + first, *rows[:, None, first:stop])
 
 
 def grey_levels(cells: Floats, reference: Floats) -> NDArray[np.uint8]:
@@ -225,23 +233,35 @@ def _kernel_mixes(e: Explanation, result: PatchResult) -> bool:
     return many or stem_samples(e, result) > _MOST_STEM_SAMPLES
 
 
+def _sent_by_sound(e: Explanation) -> bool:
+    """Whether each whole sound has a part of its own, as the patches have none."""
+    return (
+        bool(e.findings)
+        and _kernel_mixes(e, e.results[0])
+        and 2 * len(e.sound) <= _MOST_STEM_SAMPLES
+    )
+
+
+def _digest(e: Explanation, key: str, results: Sequence[PatchResult]) -> str:
+    """Of all that those patches' stems depend on, so that they outlast other changes."""
+    source = key, results[0].index, len(results[0].npir), e.perturbation, e.settings.seed
+    maps = [ids.tobytes() for r in results for ids in (r.feature_map, r.beneath) if ids is not None]
+    return hashlib.sha256(b"".join([repr(source).encode(), *maps])).hexdigest()[:16]
+
+
 def _scores(e: Explanation, result: PatchResult, key: str) -> protocol.PatchScores:
     flags = ["saturated", "improbable", "padded", *(["quiet"] * (e.perturbation == Mute.name))]
-    # All that the patch's stems depend on, so the browser keeps them across other changes.
-    source = f"{key} {result.index} {len(result.npir)} {e.perturbation} {e.settings.seed}".encode()
-    maps = [ids.tobytes() for ids in (result.feature_map, result.beneath) if ids is not None]
-    part = hashlib.blake2b(b"".join([source, *maps]), digest_size=8).hexdigest()
     return protocol.PatchScores(
         index=result.index,
         k=result.k,
         p_original=result.p_original,
         flags=["silent"] if result.silent else [f for f in flags if getattr(result, f)],
         spreads=[] if e.findings else list(result.spreads.items()),
-        part="" if _kernel_mixes(e, result) else part,
+        part="" if _kernel_mixes(e, result) else _digest(e, key, [result]),
     )
 
 
-def _features(e: Explanation) -> list[protocol.Feature]:
+def _features(e: Explanation, key: str) -> list[protocol.Feature]:
     features: list[protocol.Feature] = []
 
     def add(
@@ -257,9 +277,12 @@ def _features(e: Explanation) -> list[protocol.Feature]:
         features.append({**change, "id": name, "box": box, "tint": tint, "sound": sound})
 
     if e.findings:
+        whole = _digest(e, key, e.results) if _sent_by_sound(e) else ""
         for number, s in enumerate(e.findings.sounds, 1):
             scores = e.findings.p_original, s.p_without, s.npir, s.npirp, s.log_odds_drop
-            sound = protocol.Sound(kind=s.kind, share=s.share, p_alone=s.p_alone)
+            sound = protocol.Sound(
+                kind=s.kind, share=s.share, p_alone=s.p_alone, part=whole and f"{whole} {number}"
+            )
             box = s.start_s, s.end_s, s.low_hz, s.high_hz
             add(number, scores, box, moved(np.asarray(s.share)), sound)
         return features

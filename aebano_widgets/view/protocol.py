@@ -97,6 +97,7 @@ class Sound(TypedDict):
     kind: str
     share: float
     p_alone: float
+    part: str
 
 
 class Feature(Change):

@@ -51,6 +51,8 @@ class Screen:
         self._key = ""
         self._shown: Explanation | None = None
         self._stems: dict[str, int] = {}
+        self._sounds: dict[str, Any] = {}
+        """The keys of the patches' parts and of whole sounds', with what each stands for."""
 
     def open(self, patches: Sequence[Patch]) -> None:
         """Show and play those patches, which needs no model."""
@@ -75,6 +77,7 @@ class Screen:
         )
         self._shown = e
         self._stems = {p["part"]: p["index"] for p in snapshot["patches"] if p["part"]}
+        self._sounds = {f["sound"]["part"]: f["id"] for f in snapshot["features"] if f["sound"]}
         self._publisher.publish_scores(e, _snapshot=snapshot, _status=status)
         self.show_scan()
 
@@ -102,5 +105,9 @@ class Screen:
         for key in keys:
             if self._shown and key in self._stems:
                 part = protocol.pack_part(*self._shown.parts(self._stems[key]))
-                self._publisher.send_part(key, part)
-                self.sent.add(key)
+            elif self._shown and key in self._sounds:
+                part = payloads.mixed(self._shown, [self._sounds[key]])
+            else:
+                continue
+            self._publisher.send_part(key, part)
+            self.sent.add(key)

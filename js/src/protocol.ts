@@ -77,6 +77,8 @@ export interface Sound {
   kind: string;
   share: number;
   p_alone: number;
+  /** The key of its stem as a whole, or empty if it is to be mixed from the patches'. */
+  part: string;
 }
 
 export interface Feature extends Change {

@@ -100,7 +100,7 @@ def test_a_point_of_a_robustness_curve_plays_and_is_explained(lab):
     assert p == pytest.approx(expected)
 
 
-def test_a_wide_view_of_a_long_recording_is_mixed_by_the_kernel(lab):
+def test_a_wide_view_of_a_long_recording_plays_whole_sounds(lab):
     view = lab.show("explorer(sound(90, [77]), by_peaks(), method='sounds', view_range=(70, 85))")
     view.listen()
     view.click(7.3 / 15, 0.65)

@@ -238,19 +238,38 @@ var shared_default = {
 function trace(map, frames, [first, stop]) {
   const bands = map.length / frames;
   const width = stop - first;
-  const at = (x, y) => x < first || x >= stop || y < 0 || y >= bands ? 0 : map[y * frames + x];
-  const shapes = [];
+  const stride = width + 2;
+  const ids = new Uint8Array(stride * (bands + 2));
   for (let y = 0; y < bands; y++) {
-    for (let x = first; x < stop; x++) {
-      if (!at(x, y)) continue;
-      shapes[at(x, y) - 1] ??= {
-        edges: [],
-        columns: [stop, first],
-        rows: [bands, 0],
-        area: 0,
-        anchor: [x, y]
-      };
+    ids.set(map.subarray(y * frames + first, y * frames + stop), (y + 1) * stride + 1);
+  }
+  const origin = (y) => (y + 1) * stride + 1 - first;
+  const shapes = [];
+  const side = new Uint16Array(ids.length);
+  const largest = new Uint16Array(256);
+  for (let y = 0; y < bands; y++) {
+    for (let x = first, i = origin(y) + x; x < stop; x++, i++) {
+      const id = ids[i];
+      if (!id) continue;
+      shapes[id - 1] ??= { edges: [], columns: [x, x], rows: [y, y], area: 0, anchor: [x, y] };
+      const shape = shapes[id - 1];
+      const inner = ids[i - 1] === id && ids[i - stride] === id && ids[i - stride - 1] === id;
+      side[i] = inner ? 1 + Math.min(side[i - 1], side[i - stride], side[i - stride - 1]) : 1;
+      if (side[i] > largest[id]) {
+        largest[id] = side[i];
+        shape.anchor = [x + 1 - side[i] / 2, y + 1 - side[i] / 2];
+      }
+      shape.area++;
+      if (x < shape.columns[0]) shape.columns[0] = x;
+      if (x >= shape.columns[1]) shape.columns[1] = x + 1;
+      shape.rows[1] = y + 1;
     }
+  }
+  for (const shape of shapes.filter(Boolean)) {
+    const { columns, rows, area } = shape;
+    const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) === area;
+    if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
+    shape.area /= bands * width;
   }
   const extend = (id, x0, y0, x1, y1) => {
     const edges = shapes[id - 1]?.edges;
@@ -261,44 +280,18 @@ function trace(map, frames, [first, stop]) {
     else edges.push(x0, y0, x1, y1);
   };
   for (let y = 0; y <= bands; y++) {
-    for (let x = first; x < stop; x++) {
-      if (at(x, y) === at(x, y - 1)) continue;
-      extend(at(x, y), x, y, x + 1, y);
-      extend(at(x, y - 1), x, y, x + 1, y);
+    for (let x = first, i = origin(y) + x; x < stop; x++, i++) {
+      if (ids[i] === ids[i - stride]) continue;
+      extend(ids[i], x, y, x + 1, y);
+      extend(ids[i - stride], x, y, x + 1, y);
     }
   }
   for (let x = first; x <= stop; x++) {
-    for (let y = 0; y < bands; y++) {
-      if (at(x, y) === at(x - 1, y)) continue;
-      extend(at(x, y), x, y, x, y + 1);
-      extend(at(x - 1, y), x, y, x, y + 1);
+    for (let y = 0, i = origin(0) + x; y < bands; y++, i += stride) {
+      if (ids[i] === ids[i - 1]) continue;
+      extend(ids[i], x, y, x, y + 1);
+      extend(ids[i - 1], x, y, x, y + 1);
     }
-  }
-  const side = new Uint16Array(bands * width);
-  const largest = new Uint16Array(shapes.length);
-  for (let y = 0; y < bands; y++) {
-    for (let x = first; x < stop; x++) {
-      const id = at(x, y);
-      const shape = shapes[id - 1];
-      if (!shape) continue;
-      const i = y * width + x - first;
-      const inner = at(x - 1, y) === id && at(x, y - 1) === id && at(x - 1, y - 1) === id;
-      side[i] = inner ? 1 + Math.min(side[i - 1], side[i - width], side[i - width - 1]) : 1;
-      if (side[i] > largest[id - 1]) {
-        largest[id - 1] = side[i];
-        shape.anchor = [x + 1 - side[i] / 2, y + 1 - side[i] / 2];
-      }
-      shape.area += 1 / side.length;
-      shape.columns[0] = Math.min(shape.columns[0], x);
-      shape.columns[1] = Math.max(shape.columns[1], x + 1);
-      shape.rows[0] = Math.min(shape.rows[0], y);
-      shape.rows[1] = y + 1;
-    }
-  }
-  for (const shape of shapes.filter(Boolean)) {
-    const { columns, rows, area } = shape;
-    const fillsItsBounds = (columns[1] - columns[0]) * (rows[1] - rows[0]) < area * side.length + 0.5;
-    if (fillsItsBounds) shape.anchor = [(columns[0] + columns[1]) / 2, (rows[0] + rows[1]) / 2];
   }
   return shapes;
 }
@@ -1163,8 +1156,6 @@ function followPointer({ store, selector, listener }, area, surface, pointAt) {
     const hover = store.state.draft ? null : under(event);
     store.update({ hover });
     pointAt(surface.locate(event));
-    const span = hover && store.state.scene?.spanAt(surface.locate(event).time);
-    if (span) listener.expect(span.index);
   });
   area.addEventListener("pointerleave", () => {
     store.update({ hover: null });
@@ -1374,7 +1365,6 @@ function followKeys({ root, store, selector, listener }) {
     const moved = all[clamp(nth, 0, all.length - 1)];
     const [start = 0, end = 0] = scene.feature(moved)?.box ?? [];
     store.update({ hover: state.hover || state.selected.length ? moved : from });
-    if (span) listener.expect(span.index);
     if (moved) reveal(store, [start, end]);
   };
   const moveBox = (dx, dy, resize) => {
@@ -3034,7 +3024,9 @@ function add(into, first, samples, gain) {
   for (let i = Math.max(0, -offset); i < stop; i++) into.samples[i + offset] += gain * samples[i];
 }
 function trimmed({ sr, first, samples }) {
-  const floor = 1e-4 * samples.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
+  let peak = 0;
+  for (let i = 0; i < samples.length; i++) peak = Math.max(peak, Math.abs(samples[i]));
+  const floor = 1e-4 * peak;
   const heard = (value) => Math.abs(value) >= floor;
   const margin = Math.round(MARGIN_S * sr);
   const start = Math.max(samples.findIndex(heard) - margin, 0);
@@ -3194,7 +3186,14 @@ var Listener = class {
       clearTimeout(this.timer);
       this.timer = window.setTimeout(() => this.fetchAhead(), FETCH_AFTER_MS);
     });
+    const moved = novelty();
+    store.watch(["hover"], ({ hover }) => {
+      if (!moved(`${hover}`)) return;
+      clearTimeout(this.dwell);
+      if (hover) this.dwell = window.setTimeout(() => channel.want(this.keys([hover])), DWELL_MS);
+    });
     store.onClose(() => {
+      clearTimeout(this.dwell);
       clearTimeout(this.timer);
       cancelAnimationFrame(this.frame);
       this.player.close();
@@ -3210,25 +3209,16 @@ var Listener = class {
   guest = false;
   frame = 0;
   timer = 0;
-  expected = -1;
+  dwell = 0;
   /** The kernel sends stems unasked, but a page that was reloaded or still loading missed them. */
   fetchAhead() {
     const { scene } = this.store.state;
     if (!scene?.snapshot?.finished) return;
-    this.channel.trim(scene.snapshot.patches.map(({ part }) => part));
+    const sounds2 = scene.snapshot.features.flatMap(({ sound }) => sound ?? []);
+    this.channel.trim([...scene.snapshot.patches, ...sounds2].map(({ part }) => part));
     const spans = inView(this.store.state);
     if (spans.length > shared_default.patches_sent_ahead) return;
     this.channel.want(spans.flatMap(({ index }) => scene.results.get(index)?.part ?? []));
-  }
-  /** Ask for one patch's stems, as a click there is likely. */
-  expect(patch) {
-    if (patch === this.expected) return;
-    this.expected = patch;
-    setTimeout(() => {
-      if (patch !== this.expected) return;
-      this.expected = -1;
-      this.channel.want([this.store.state.scene?.results.get(patch)?.part ?? ""]);
-    }, DWELL_MS);
   }
   /** With nothing selected there is only the original to hear. */
   get mode() {
@@ -3238,14 +3228,16 @@ var Listener = class {
     return this.store.state.speed ?? ((this.original?.sr ?? 0) > ULTRASOUND_RATE ? 0.1 : 1);
   }
   /** The key and the row of each stem of the selection. An empty key is the kernel's to mix. */
-  stems() {
-    const { scene, selected } = this.store.state;
+  stems(selected = this.store.state.selected) {
+    const { scene } = this.store.state;
     if (!scene) return [];
     const [first, stop] = this.region();
     const heard = scene.spectrogram.patches.filter(
       ({ samples }) => samples[1] > first && samples[0] < stop
     );
     return selected.flatMap((id) => {
+      const whole2 = scene.feature(id)?.sound?.part;
+      if (whole2) return [[whole2, 0]];
       const patch = patchOf(id);
       const patches = patch === null ? heard.map(({ index }) => index) : [patch];
       return patches.map((index) => [
@@ -3254,8 +3246,8 @@ var Listener = class {
       ]);
     });
   }
-  keys() {
-    return [...new Set(this.stems().map(([key]) => key))];
+  keys(selected) {
+    return [...new Set(this.stems(selected).map(([key]) => key))];
   }
   /** The selection's stems, or null while some are still to come. */
   rows() {

@@ -45,7 +45,6 @@ export function followKeys({ root, store, selector, listener }: Context): void {
     const moved = all[clamp(nth, 0, all.length - 1)];
     const [start = 0, end = 0] = scene.feature(moved)?.box ?? [];
     store.update({ hover: state.hover || state.selected.length ? moved : from });
-    if (span) listener.expect(span.index);
     if (moved) reveal(store, [start, end]);
   };
 

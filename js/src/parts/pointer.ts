@@ -36,8 +36,6 @@ export function followPointer(
     const hover = store.state.draft ? null : under(event);
     store.update({ hover });
     pointAt(surface.locate(event));
-    const span = hover && store.state.scene?.spanAt(surface.locate(event).time);
-    if (span) listener.expect(span.index);
   });
   area.addEventListener("pointerleave", () => {
     store.update({ hover: null });

@@ -1,6 +1,6 @@
 import { clamp, floats, novelty } from "../arrays";
 import { type Channel, decodePart } from "../channel";
-import { type Range, SHARED } from "../protocol";
+import { type FeatureId, type Range, SHARED } from "../protocol";
 import { numberOf, patchOf } from "../scene";
 import { hasSelection, touched } from "../selection";
 import { currentEffect, type Mode, SELECTION, type Store, VIEW } from "../store";
@@ -24,7 +24,7 @@ export class Listener {
   private guest = false;
   private frame = 0;
   private timer = 0;
-  private expected = -1;
+  private dwell = 0;
 
   constructor(
     private store: Store,
@@ -51,7 +51,15 @@ export class Listener {
       clearTimeout(this.timer);
       this.timer = window.setTimeout(() => this.fetchAhead(), FETCH_AFTER_MS);
     });
+    // A click is likely where the pointer rests. Sweeping over a long view would fetch all of it.
+    const moved = novelty();
+    store.watch(["hover"], ({ hover }) => {
+      if (!moved(`${hover}`)) return;
+      clearTimeout(this.dwell);
+      if (hover) this.dwell = window.setTimeout(() => channel.want(this.keys([hover])), DWELL_MS);
+    });
     store.onClose(() => {
+      clearTimeout(this.dwell);
       clearTimeout(this.timer);
       cancelAnimationFrame(this.frame);
       this.player.close();
@@ -62,22 +70,11 @@ export class Listener {
   private fetchAhead(): void {
     const { scene } = this.store.state;
     if (!scene?.snapshot?.finished) return;
-    this.channel.trim(scene.snapshot.patches.map(({ part }) => part));
+    const sounds = scene.snapshot.features.flatMap(({ sound }) => sound ?? []);
+    this.channel.trim([...scene.snapshot.patches, ...sounds].map(({ part }) => part));
     const spans = inView(this.store.state);
     if (spans.length > SHARED.patches_sent_ahead) return;
     this.channel.want(spans.flatMap(({ index }) => scene.results.get(index)?.part ?? []));
-  }
-
-  /** Ask for one patch's stems, as a click there is likely. */
-  expect(patch: number): void {
-    if (patch === this.expected) return;
-    this.expected = patch;
-    // Only where the pointer rests: sweeping over a long view would fetch all of it.
-    setTimeout(() => {
-      if (patch !== this.expected) return;
-      this.expected = -1;
-      this.channel.want([this.store.state.scene?.results.get(patch)?.part ?? ""]);
-    }, DWELL_MS);
   }
 
   /** With nothing selected there is only the original to hear. */
@@ -90,14 +87,16 @@ export class Listener {
   }
 
   /** The key and the row of each stem of the selection. An empty key is the kernel's to mix. */
-  private stems(): [key: string, row: number][] {
-    const { scene, selected } = this.store.state;
+  private stems(selected = this.store.state.selected): [key: string, row: number][] {
+    const { scene } = this.store.state;
     if (!scene) return [];
     const [first, stop] = this.region();
     const heard = scene.spectrogram.patches.filter(
       ({ samples }) => samples[1] > first && samples[0] < stop,
     );
-    return selected.flatMap((id) => {
+    return selected.flatMap((id): [string, number][] => {
+      const whole = scene.feature(id)?.sound?.part;
+      if (whole) return [[whole, 0]];
       const patch = patchOf(id);
       const patches = patch === null ? heard.map(({ index }) => index) : [patch];
       return patches.map((index): [string, number] => [
@@ -107,8 +106,8 @@ export class Listener {
     });
   }
 
-  private keys(): string[] {
-    return [...new Set(this.stems().map(([key]) => key))];
+  private keys(selected?: FeatureId[]): string[] {
+    return [...new Set(this.stems(selected).map(([key]) => key))];
   }
 
   /** The selection's stems, or null while some are still to come. */

@@ -24,7 +24,9 @@ function add(into: Samples, first: number, samples: Float32Array, gain: number):
 
 /** Without the silence at either end. */
 export function trimmed({ sr, first, samples }: Samples): Samples {
-  const floor = 1e-4 * samples.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
+  let peak = 0;
+  for (let i = 0; i < samples.length; i++) peak = Math.max(peak, Math.abs(samples[i]));
+  const floor = 1e-4 * peak;
   const heard = (value: number) => Math.abs(value) >= floor;
   const margin = Math.round(MARGIN_S * sr);
   const start = Math.max(samples.findIndex(heard) - margin, 0);
