@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from ..arrays import Floats, Mask
+from ..threads import in_parallel
 from .frontend import Frontend, hann
 
 _STRETCH_S = 10.0  # the floor is taken to be steady for about this long
@@ -54,17 +55,22 @@ def separate(samples: Floats, frontend: Frontend) -> Layers:
     length = _OVERLAP * fft.next_fast_len(length // _OVERLAP, real=True)
     borders = np.linspace(0, n, max(1, round(n / sr / _STRETCH_S)) + 1).astype(int)
     half = int(_FADE_S * sr / 2)
-    floor = np.zeros(length // 2 + 1, np.float32)
-    for start, stop in pairwise(borders):
-        part = slice(max(start - half, 0), min(stop + half, n))
-        fade = np.ones(part.stop - part.start, np.float32)
-        if start:
-            fade[: 2 * half] = np.linspace(0, 1, 2 * half)
-        if stop < n:
-            fade[-2 * half :] = np.linspace(1, 0, 2 * half)
+    parts = [slice(max(start - half, 0), min(stop + half, n)) for start, stop in pairwise(borders)]
+
+    def stretch(part: slice) -> tuple[NDArray[np.complex64], tuple[Floats, Floats] | None]:
         hiss = _stft(noise[part], length)
-        if steady[part].any():
-            behind, floor = _behind(samples[part], steady[part], hiss, length, sr)
+        heard = steady[part].any()
+        return hiss, _behind(samples[part], steady[part], hiss, length, sr) if heard else None
+
+    floor: Floats = np.zeros(length // 2 + 1, np.float32)
+    for part, (hiss, found) in zip(parts, in_parallel(stretch, parts, fewest=1), strict=True):
+        fade = np.ones(part.stop - part.start, np.float32)
+        if part.start:
+            fade[: 2 * half] = np.linspace(0, 1, 2 * half)
+        if part.stop < n:
+            fade[-2 * half :] = np.linspace(1, 0, 2 * half)
+        if found:
+            behind, floor = found
             background[part] += fade * behind
         if silent[part].any():
             fill[part] += fade * _istft(hiss * np.sqrt(floor), length, len(fade))

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
@@ -34,6 +34,16 @@ class Window(NamedTuple):
     frames: int
     weight: float = 1.0
     """How much it counts in a mean: less than 1 if it was moved back to fit the clip."""
+
+
+def neighbours(windows: Iterable[Window]) -> list[list[Window]]:
+    """The windows in order, in runs that overlap or touch and so can share their work."""
+    runs: list[list[Window]] = []
+    for window in sorted(set(windows)):
+        if not runs or window.first > runs[-1][-1].first + window.frames:
+            runs.append([])
+        runs[-1].append(window)
+    return runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,18 +219,26 @@ class Clip:
 
     def levels(self, window: Window) -> Floats:
         """(frames, bands), before the front end's whole-window step."""
-        frontend, sound = self.frontend, self.sound
-        if window.frames * frontend.bands > MAX_CELLS:
+        return self._levels(window.first, window.frames)
+
+    def check_size(self) -> None:
+        """Refuse a window that would take too much memory."""
+        frontend = self.frontend
+        if self.window * frontend.bands > MAX_CELLS:
             limit = MAX_CELLS // frontend.bands * frontend.frame_s
             raise AudioError(
                 f"One window over all of {self.name!r} is past the limit of {limit:.0f} s. Name "
                 "a range with start and end, or give the classifier a fixed window (frames= or "
                 "window_s=)."
             )
+
+    def _levels(self, first: int, count: int) -> Floats:
+        self.check_size()
+        frontend, sound = self.frontend, self.sound
         if self.origin:
             # The front end then pads the range's start as it would a file's.
             sound = Excerpt(sound.read(self.origin * frontend.hop, sound.n_samples))
-        return frontend.levels(sound, window.first - self.origin, window.frames)
+        return frontend.levels(sound, first - self.origin, count)
 
     def samples(self, window: Window) -> tuple[int, int]:
         """The first sample that a waveform model is given for the window, and the stop."""
@@ -233,8 +251,14 @@ class Clip:
     def inputs(self, windows: Sequence[Window]) -> Floats:
         """What the model is given: (n, frames, bands) cells, or (n, samples)."""
         if self.takes_samples:
-            return np.stack([self.sound.read(*self.samples(window)) for window in windows])
-        return self.frontend.finish(np.stack([self.levels(window) for window in windows]))
+            rows = [self.sound.read(*self.samples(window)) for window in windows]
+            return np.stack(rows) if len(rows) > 1 else rows[0][None]
+        levels: dict[Window, Floats] = {}
+        for run in neighbours(windows):
+            first, size = run[0].first, run[0].frames
+            shared = self._levels(first, run[-1].first + size - first)
+            levels |= {window: shared[window.first - first :][:size] for window in run}
+        return self.frontend.finish(np.stack([levels[window] for window in windows]))
 
     def cut(self, start: float | None, end: float | None) -> "Clip":
         """For a model of whole clips, the clip of just that time. Others need no cutting."""

@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from ..arrays import Floats
+from ..threads import in_parallel
 from .recording import Excerpt, Sound
+
+BLOCK_BINS = 1 << 16
+"""Spectra are worked on this many values at a time, which stay in the processor's cache."""
 
 
 def hann(length: int) -> Floats:
@@ -23,6 +28,32 @@ def triangles(positions: Floats, edges: Floats) -> Floats:
     falling = (edges[2:] - positions[:, None]) / (edges[2:] - edges[1:-1])
     weights: Floats = np.maximum(0, np.minimum(rising, falling))
     return weights
+
+
+def spectra(samples: Floats, window: Floats, hop: int, n_fft: int) -> NDArray[np.complexfloating]:
+    """(frames, bins) in the window's precision, for samples that begin with a frame."""
+    frames = sliding_window_view(samples, len(window))[::hop]
+    padded = np.zeros((len(frames), n_fft), window.dtype)
+    np.multiply(frames, window, out=padded[:, : len(window)])
+    return np.asarray(fft.rfft(padded))
+
+
+class Banded:
+    """Multiplies by a matrix whose weights lie near its diagonal, and skips most of its zeros."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._width, self._dtype, self._parts = matrix.shape[1], matrix.dtype, []
+        step = -(-self._width // 4)
+        for columns in (slice(at, at + step) for at in range(0, self._width, step)):
+            used = np.flatnonzero(matrix[:, columns].any(axis=1))
+            rows = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+            self._parts.append((rows, columns, matrix[rows, columns].copy()))
+
+    def __call__(self, values: Floats) -> Floats:
+        out = np.empty((*values.shape[:-1], self._width), self._dtype)
+        for rows, columns, part in self._parts:
+            np.matmul(values[..., rows], part, out=out[..., columns])
+        return out
 
 
 @dataclass(frozen=True)
@@ -41,6 +72,17 @@ class Analysis:
     filters: Floats | None
     """(bins, bands) weights, or None where each bin is a band."""
     centres_hz: Floats
+
+    def linear(self, samples: Floats) -> Floats:
+        """(frames, bands) before the logarithm, for samples that begin with a frame."""
+        bins = np.abs(spectra(samples, self.window, self.hop, self.n_fft))
+        if self.power != 1:
+            bins **= self.power
+        return self._pool(bins) if self._pool else bins
+
+    @cached_property
+    def _pool(self) -> Banded | None:
+        return None if self.filters is None else Banded(self.filters.astype(self.window.dtype))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,11 +185,13 @@ class Frontend(ABC):
         a = self.analysis
         start = a.offset + first * a.hop
         samples = self._read(sound, start, start + (count - 1) * a.hop + len(a.window))
-        frames = sliding_window_view(samples, len(a.window))[:: a.hop]
-        linear = np.abs(fft.rfft(frames * a.window, a.n_fft)) ** a.power
-        if a.filters is not None:
-            linear = linear @ a.filters
-        return self.compress(linear).astype(np.float32)
+        step = max(BLOCK_BINS // a.n_fft, 1)
+
+        def block(at: int) -> Floats:
+            own = samples[at * a.hop : (at + step - 1) * a.hop + len(a.window)]
+            return self.compress(a.linear(own))
+
+        return np.concatenate([*in_parallel(block, range(0, count, step))], dtype=np.float32)
 
     def spectrogram(self, samples: Floats) -> Floats:
         """(bands, frames) for mono samples at `sr`, as one window, lowest band first."""

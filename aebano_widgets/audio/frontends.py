@@ -316,7 +316,8 @@ class WaveformGrid(Frontend):
         n_fft = 1 << (least - 1).bit_length()
         hz = np.fft.rfftfreq(n_fft, 1 / self.sr)
         filters = triangles(_mel(hz), _mel(edges)) if self.scale == "mel" else triangles(hz, edges)
-        return Analysis(hann(length), hop, -hop, n_fft, 1, filters, edges[1:-1])
+        # No model is given these cells, so single precision will do.
+        return Analysis(hann(length).astype(np.float32), hop, -hop, n_fft, 1, filters, edges[1:-1])
 
     @property
     def edges_hz(self) -> Floats:

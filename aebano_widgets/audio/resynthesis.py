@@ -9,20 +9,18 @@ from functools import cached_property, lru_cache, partial
 from typing import TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
 from ..arrays import Floats, Mask
 from .clip import Patch
-from .frontend import Frontend, hann
+from .frontend import BLOCK_BINS, Banded, Frontend, hann, spectra
 from .recording import Sound
 
 Spectra: TypeAlias = NDArray[np.complex64]
 
 # Past 40 dB a cell holds too little to be worth raising, and noise makes up the rest.
 MAX_GAIN = 100.0
-_BLOCK_BINS = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Transform:
     hop: int
     offset: int
     n_fft: int
-    bins: Floats | None
+    bins: Banded | None
     """(bands, bins) weights that sum to 1 over bands, or None where they are the identity."""
 
     def frames(self, start: int, stop: int) -> range:
@@ -49,32 +47,35 @@ class Transform:
 
     def stft(self, samples: Floats) -> Spectra:
         """(frames, bins), for samples that begin with a frame."""
-        frames = sliding_window_view(samples, len(self.window))[:: self.hop]
-        spectrum: Spectra = fft.rfft(frames * self.window, self.n_fft)
-        return spectrum
+        return np.asarray(spectra(samples, self.window, self.hop, self.n_fft), np.complex64)
 
     def spread(self, weights: Floats | Mask) -> Floats:
         """(..., bins) from (..., bands)."""
         floats = weights.astype(np.float32, copy=False)
-        return floats if self.bins is None else floats @ self.bins
+        return floats if self.bins is None else self.bins(floats)
 
-    def invert(self, spectra: NDArray[np.inexact]) -> Floats:
-        """(n, samples) from (n, frames, bins)."""
-        frames = fft.irfft(spectra, self.n_fft)[..., : len(self.window)] * self.inverse
-        (n, count, length), hop = frames.shape, self.hop
-        out = np.zeros((n, count + length // hop + 1, hop), np.float32)
+    def invert(self, spectrum: NDArray[np.inexact]) -> Floats:
+        """Samples from (frames, bins)."""
+        frames = fft.irfft(spectrum, self.n_fft)[:, : len(self.window)]
+        frames *= self.inverse
+        (count, length), hop = frames.shape, self.hop
+        out = np.zeros((count + length // hop + 1, hop), np.float32)
         for shift, start in enumerate(range(0, length, hop)):
-            piece = frames[..., start : start + hop]
-            out[:, shift : shift + count, : piece.shape[-1]] += piece
-        return out.reshape(n, -1)[:, : (count - 1) * hop + length]
+            piece = frames[:, start : start + hop]
+            out[shift : shift + count, : piece.shape[1]] += piece
+        return out.ravel()[: (count - 1) * hop + length]
 
 
 @lru_cache(maxsize=8)
-def transform(frontend: Frontend) -> Transform:
+def transform(frontend: Frontend, *, padded: bool = True) -> Transform:
+    """Unless `padded` as the front end's frames are, it has only the bins that the bands need."""
     a = frontend.analysis
     # Frames that do not overlap by half cannot be added back together, so widen those.
     length = max(len(a.window), 2 * a.hop)
     n_fft = max(a.n_fft, length)
+    if not padded and a.filters is not None:
+        needed = int(frontend.sr / np.diff(a.centres_hz).min() / 2) + 1
+        n_fft = min(fft.next_fast_len(max(length, needed), real=True), n_fft)
     window = hann(length)
     overlap = np.bincount(np.arange(length) % a.hop, window**2)
     inverse = window / overlap[np.arange(length) % a.hop]
@@ -82,7 +83,8 @@ def transform(frontend: Frontend) -> Transform:
     if a.filters is not None or n_fft != a.n_fft:
         hz = np.fft.rfftfreq(n_fft, 1 / frontend.sr)
         # Triangles between neighbouring centres; bins beyond the ends follow the nearest band.
-        bins = np.array([np.interp(hz, a.centres_hz, row) for row in np.eye(frontend.bands)], "f4")
+        rows = [np.interp(hz, a.centres_hz, row) for row in np.eye(frontend.bands)]
+        bins = Banded(np.array(rows, np.float32))
     offset = a.offset - (length - len(a.window)) // 2
     return Transform(window.astype("f4"), inverse.astype("f4"), a.hop, offset, n_fft, bins)
 
@@ -138,17 +140,17 @@ class Resynthesis:
         """The sum of spectra, each weighted by cell, under each mask."""
         t, out = self._transform, np.zeros((len(masks), self.n_samples), np.float32)
         # Small blocks stay in the processor's cache, and those that a mask misses cost nothing.
-        step = max(_BLOCK_BINS // t.n_fft, 1)
+        step = max(BLOCK_BINS // t.n_fft, 1)
         for start in range(0, len(self._rows), step):
             rows = self._rows[start : start + step]
             for samples, mask in zip(out, masks[:, rows], strict=True):
                 if len(used := np.flatnonzero(mask.any(axis=1))):
                     own, at = slice(used[0], used[-1] + 1), start + used[0]
                     first, *rest = (
-                        t.spread(mask[own] * weights[rows[own]]) * spectra[start:][own]
-                        for weights, spectra in terms
+                        t.spread(mask[own] * weights[rows[own]]) * spectrum[start:][own]
+                        for weights, spectrum in terms
                     )
-                    add_into(samples, 0, t.invert(sum(rest, first)[None])[0], at * t.hop)
+                    add_into(samples, 0, t.invert(sum(rest, first)), at * t.hop)
         return out
 
     @cached_property
@@ -156,15 +158,22 @@ class Resynthesis:
         return self._sound.read(self.first_sample, self.first_sample + self.n_samples)
 
     def _audible(self) -> Floats:
-        """The samples less a recorder's offset, which is no sound: changing it for a while
-        would add two steps, and those are."""
+        """The samples less a recorder's offset."""
         samples, hop = self._samples.copy(), self._patch.frontend.hop
         start = 0 if self._patch.index else self._patch.first * hop
         own = samples[max(start - self.first_sample, 0) : self._sound.n_samples - self.first_sample]
-        # Any noise has a small mean by chance.
-        if len(own) and abs(own.mean()) > own.std() * max(0.03, 4 / np.sqrt(len(own))):
-            own -= own.mean()
+        own -= offset_of(own)
         return samples
+
+
+def offset_of(samples: Floats) -> float:
+    """A recorder's constant offset, if there is one. It is no sound, but changing it for a while
+    would add two steps, and those are."""
+    if not len(samples):
+        return 0
+    mean = float(samples.mean())
+    # Any noise has a small mean by chance.
+    return mean if abs(mean) > samples.std() * max(0.03, 4 / np.sqrt(len(samples))) else 0
 
 
 def add_into(out: Floats, out_first: int, part: Floats, part_first: int) -> None:

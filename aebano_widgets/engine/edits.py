@@ -1,18 +1,19 @@
 """Edits: versions of a clip with some cells changed, as the model is given them."""
 
-import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, pairwise
-from typing import Protocol, TypeAlias
+from hashlib import sha256
+from itertools import groupby, product
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..audio.clip import Clip, Patch, Window, overhang
+from ..arrays import Floats, Mask
+from ..audio.clip import Clip, Patch, Window, neighbours, overhang
 from ..audio.recording import Excerpt
-from ..audio.resynthesis import Resynthesis, add_into, transform
+from ..audio.resynthesis import Resynthesis, add_into
 from ..audio.separation import Separation
 
 Pass: TypeAlias = tuple[int, Window]
@@ -34,17 +35,21 @@ class Edits(Protocol):
         """The batch for those passes, as `Clip.inputs` gives it."""
 
 
-def _digest(mask: Mask | Floats) -> bytes | None:
-    if not mask.any():
-        return None
-    data = np.ascontiguousarray(mask) if mask.dtype != bool else np.packbits(mask.view(np.uint8))
-    return hashlib.sha256(data.data).digest()
+class _Digests:
+    """Tells (n, ..., frames, bands) masks from frame `first` apart, within `reach` of a window."""
 
+    def __init__(self, masks: Mask, first: int, reach: int) -> None:
+        self._first, self._reach = first, reach
+        if spare := -masks.shape[-1] % 8:
+            masks = np.pad(masks, [(0, 0)] * (masks.ndim - 1) + [(0, spare)])
+        self._packed = np.packbits(masks).reshape(*masks.shape[:-1], -1)
 
-def _near(window: Window, start: int, reach: int) -> slice:
-    """The rows within `reach` of the window, of a mask that begins at frame `start`."""
-    first = window.first - start
-    return slice(max(first - reach, 0), max(first + window.frames + reach, 0))
+    def __call__(self, nth: int, window: Window) -> Hashable | None:
+        """None if the mask has no cell there."""
+        start = max(window.first - self._first - self._reach, 0)
+        stop = max(window.first - self._first + window.frames + self._reach, 0)
+        data = self._packed[nth, ..., start:stop, :].tobytes()
+        return None if data == bytes(len(data)) else (self._first + start, sha256(data).digest())
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +70,13 @@ class LevelEdits:
         return len(self.masks)
 
     def key(self, row: int, window: Window) -> Hashable | None:
-        first, reach, packed = self._index
-        near = _near(window, first, reach)
-        data = packed[row, near].tobytes()
-        if data.count(0) == len(data):
-            return None
-        return self.name, first + near.start, hashlib.sha256(data).digest()
+        digest = self._digests(row, window)
+        return digest and (self.name, digest)
 
     @cached_property
-    def _index(self) -> tuple[int, int, Ints]:
-        frontend = self.patches[0].frontend
-        n, frames, bands = self.masks.shape
-        masks = (
-            self.masks if bands % 8 == 0 else np.pad(self.masks, ((0, 0), (0, 0), (0, -bands % 8)))
-        )
-        packed = np.packbits(masks.reshape(-1)).reshape(n, frames, -1)
-        return self.patches[0].frames.start, overhang(frontend) // frontend.hop, packed
+    def _digests(self) -> _Digests:
+        first, frontend = self.patches[0].frames.start, self.patches[0].frontend
+        return _Digests(self.masks, first, overhang(frontend) // frontend.hop)
 
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
         edit = self._samples if clip.takes_samples else self._cells
@@ -127,49 +123,60 @@ class LevelEdits:
 
 @dataclass(frozen=True, eq=False)
 class LayerEdits:
-    """The clip with the sound of each layer mask removed or, if `alone`, only that sound.
+    """The clip with the sound of a layer mask removed, or only that sound.
 
     Every model is given what it would make of those samples, so what is heard is what is scored.
     """
 
     separation: Separation
-    masks: Mask | Floats
+    masks: Mask
     """(n, 2, frames, bands), from frame `first`."""
     first: int
-    alone: bool = False
+    versions: Sequence[tuple[int, bool]]
+    """For each, the number of its mask and whether that is heard alone."""
+
+    @classmethod
+    def of(cls, separation: Separation, masks: Mask, first: int, *alone: bool) -> "LayerEdits":
+        """Each mask in turn, in each of those ways."""
+        return cls(separation, masks, first, [*product(range(len(masks)), alone)])
 
     def __len__(self) -> int:
-        return len(self.masks)
+        return len(self.versions)
 
     def key(self, row: int, window: Window) -> Hashable | None:
-        frontend = self.separation.frontend
-        reach = len(transform(frontend).window) // frontend.hop + 2
-        near = _near(window, self.first, reach)
-        digest = _digest(self.masks[row, :, near])
-        if not digest:
-            return NOTHING if self.alone else None
-        return self.alone, self.separation.frames, self.first + near.start, digest
+        nth, alone = self.versions[row]
+        if digest := self._digests(nth, window):
+            return alone, self.separation.frames, digest
+        return NOTHING if alone else None
+
+    @cached_property
+    def _digests(self) -> _Digests:
+        return _Digests(self.masks, self.first, self.separation.reach)
 
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
-        batches: dict[Pass, Floats] = {}
-        for row in dict.fromkeys(row for row, _ in passes):
-            windows = sorted({window for other, window in passes if other == row})
-            # Neighbouring windows share one rendering.
-            gaps = [b.first > a.first + a.frames for a, b in pairwise(windows)]
-            for _, run in groupby(zip(np.cumsum([0, *gaps]), windows, strict=True), lambda x: x[0]):
-                near = [window for _, window in run]
-                rows = clip.with_sound(self._version(clip, row, near)).inputs(near)
-                batches |= {(row, window): x for window, x in zip(near, rows, strict=True)}
-        return np.stack([batches[one] for one in passes])
+        wanted: dict[int, dict[Window, dict[bool, int]]] = defaultdict(lambda: defaultdict(dict))
+        for place, (row, window) in enumerate(passes):
+            nth, alone = self.versions[row]
+            wanted[nth][window][alone] = place
+        batch: list[Any] = [None] * len(passes)
+        for nth, places in wanted.items():
+            # Neighbouring windows share one rendering, and so do a sound and the clip without it.
+            for run in neighbours(places):
+                sides = [*{alone for window in run for alone in places[window]}]
+                for alone, heard in zip(sides, self._heard(clip, nth, run, sides), strict=True):
+                    own = [window for window in run if alone in places[window]]
+                    for window, x in zip(own, heard.inputs(own), strict=True):
+                        batch[places[window][alone]] = x
+        return np.stack(batch)
 
-    def _version(self, clip: Clip, row: int, windows: list[Window]) -> Excerpt:
+    def _heard(self, clip: Clip, nth: int, run: list[Window], sides: list[bool]) -> Iterator[Clip]:
         hop, margin, n = clip.frontend.hop, overhang(clip.frontend), clip.sound.n_samples
-        start = max(windows[0].first * hop - margin, 0)
-        stop = min((windows[-1].first + clip.window) * hop + margin, n)
-        samples = np.zeros(stop - start, np.float32) if self.alone else clip.sound.read(start, stop)
+        start = max(run[0].first * hop - margin, 0)
+        stop = min((run[-1].first + clip.window) * hop + margin, n)
+        rendered = self.separation.render(self.masks[nth], self.first, start, stop, sides)
         # What comes before the range is not part of the explanation, and stays as it is.
-        begins = max(start, clip.first_sample(self.separation.frames.start))
-        samples[begins - start :] += self.separation.render(
-            self.masks[row : row + 1], begins, stop, alone=self.alone, first=self.first
-        )[0]
-        return Excerpt(samples, start, n)
+        rendered[:, : max(clip.first_sample(self.separation.frames.start) - start, 0)] = 0
+        for samples, alone in zip(rendered, sides, strict=True):
+            if not alone:
+                samples += clip.sound.read(start, stop)
+            yield clip.with_sound(Excerpt(samples, start, n))

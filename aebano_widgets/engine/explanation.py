@@ -233,7 +233,7 @@ class Explanation:
             # A window reaches a little past the sound that is played, and is changed there too.
             stop = self.excerpt.first + len(self.excerpt.samples)
             samples = self.excerpt.samples.copy()
-            change = replace(self.listening, stop=stop).mix(selection, alone=False)
+            (change,) = replace(self.listening, stop=stop).mix(selection, False)
             samples[len(samples) - len(change) :] += change
             clip = self.clip.with_sound(
                 Excerpt(samples, self.excerpt.first, self.excerpt.n_samples)
@@ -278,7 +278,7 @@ class Explanation:
         """
         if one_of("mode", mode, ["only", "perturbed", "original"]) == "original":
             return self.sound.copy()
-        mixed = self.listening.mix(features, alone=mode == "only")
+        mixed: Floats = self.listening.mix(features, mode == "only")[0]
         return mixed if mode == "only" else self.sound + mixed
 
     def parts(self, patch: int) -> tuple[int, Floats, Floats]:
@@ -363,13 +363,17 @@ class Explanation:
     def _subject(self) -> str:
         return f"“{self.label}”" + (f" rather than “{self.rival}”" if self.rival else "")
 
-    def _painted(self, sign: int) -> list[Feature]:
-        found: list[Feature] = []
+    @cached_property
+    def _mean_influence(self) -> dict[Feature, float]:
+        means: dict[Feature, float] = {}
         for patch, result in self.done:
             ids, values = (
                 result.feature_map.ravel(),
                 self.influence[:, self.columns(patch)].T.ravel(),
             )
-            means = np.bincount(ids, values)[1:] / np.bincount(ids)[1:]
-            found += [(patch.index, int(n) + 1) for n in np.flatnonzero(sign * means >= NEUTRAL)]
-        return found
+            own = np.bincount(ids, values)[1:] / np.bincount(ids)[1:]
+            means |= {(patch.index, n): mean for n, mean in enumerate(own.tolist(), 1)}
+        return means
+
+    def _painted(self, sign: int) -> list[Feature]:
+        return [feature for feature, mean in self._mean_influence.items() if sign * mean >= NEUTRAL]

@@ -25,19 +25,22 @@ class Listening:
     start: int
     stop: int
 
-    def mix(self, selection: Selection, *, alone: bool) -> Floats:
-        """The selection's stem or, if not `alone`, what perturbing it adds to the sound."""
-        if self._in_layers(alone) and not (
-            alone and is_mask(selection) and not self._whole(selection)
-        ):
-            assert self.separation
-            masks, first = self.layer_mask(selection)[None], self.patches[0].frames.start
-            rows = self.separation.render(masks, self.start, self.stop, alone=alone, first=first)
-            return np.asarray(rows[0])
-        out = np.zeros(self.stop - self.start, np.float32)
-        for patch, result, mask in split(selection, self.patches, self.results):
-            add_into(out[None], self.start, *self._of_cells(patch, result, mask[None], alone))
-        return out
+    def mix(self, selection: Selection, *alone: bool) -> Floats:
+        """A row for each of `alone`: the selection's stem for True, and for False what perturbing
+        it adds to the sound."""
+        if is_mask(selection) and self.separation:
+            selection = self._whole(selection) or selection
+        # Alone, cells that are no whole features are played as they are.
+        layered = [a for a in alone if self._in_layers(a) and not (a and is_mask(selection))]
+        mask = self.layer_mask(selection) if layered else None
+        rows = self._of_layers(mask, self.patches[0], self.start, self.stop, layered)
+        for side in {*alone} - {*rows}:
+            rows[side] = np.zeros(self.stop - self.start, np.float32)
+            for patch, result, cells in split(selection, self.patches, self.results):
+                add_into(
+                    rows[side][None], self.start, *self._of_cells(patch, result, cells[None], side)
+                )
+        return np.stack([rows[side] for side in alone])
 
     def parts(self, nth: int) -> tuple[int, Floats, Floats]:
         """The nth patch's first sample, and the stem and the difference of each of its features."""
@@ -46,15 +49,15 @@ class Listening:
         reach = self._synthesis(patch, alone=True)
         start = max(reach.first_sample, self.start)
         stop = min(reach.first_sample + reach.n_samples, self.stop)
-        both = np.zeros((2, len(ids), stop - start), np.float32)
-        for out, alone in zip(both, (True, False), strict=True):
-            if self.separation and self._in_layers(alone):
-                masks, first = self._layer_masks(nth, ids.tolist()), patch.frames.start
-                out += self.separation.render(masks, start, stop, alone=alone, first=first)
-            else:
-                cells = result.feature_map == ids[:, None, None]
-                add_into(out, start, *self._of_cells(patch, result, cells, alone))
-        return start, both[0], both[1]
+        both = {side: np.zeros((len(ids), stop - start), np.float32) for side in (True, False)}
+        layered = [side for side in both if self._in_layers(side)]
+        for row, mask in enumerate(self._layer_masks(nth, ids.tolist()) if layered else ()):
+            for side, samples in self._of_layers(mask, patch, start, stop, layered).items():
+                both[side][row] = samples
+        for side in both.keys() - layered:
+            cells = result.feature_map == ids[:, None, None]
+            add_into(both[side], start, *self._of_cells(patch, result, cells, side))
+        return start, both[True], both[False]
 
     def layer_mask(self, selection: Selection) -> Mask:
         """(2, frames, bands): the events and the background that removing the selection takes."""
@@ -104,6 +107,15 @@ class Listening:
         low = self.start if patch is self.patches[0] else None
         high = self.stop if patch is self.patches[-1] else None
         return Resynthesis(self.excerpt, patch, (low, high))
+
+    def _of_layers(
+        self, mask: Mask | None, patch: Patch, start: int, stop: int, alone: list[bool]
+    ) -> dict[bool, Floats]:
+        """By side, for a layer mask that begins with that patch."""
+        if mask is None or self.separation is None:
+            return {}
+        rows = self.separation.render(mask, patch.frames.start, start, stop, alone)
+        return dict(zip(alone, rows, strict=True))
 
     def _of_cells(
         self, patch: Patch, result: PatchResult, masks: Mask, alone: bool

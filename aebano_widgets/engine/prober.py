@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ from ..audio.separation import Separation
 from ..models.classifier import Classifier
 from ..models.geometry import Grid
 from ..models.outputs import Scores, pool
+from ..threads import one_blas_thread
 from .cache import Cache
 from .edits import NOTHING, Edits, LayerEdits, LevelEdits, Pass
 from .perturbations import MEMORY, Fill, Remove
 from .target import Target
-from .threads import one_blas_thread
 
 CACHE_MB = 256
 # A range that is cut closely around an event does not show the background by itself.
@@ -100,7 +101,12 @@ class Prober:
 
     def score(self, edits: Edits, windows: Sequence[Window]) -> Scores:
         """(versions, windows, classes) scores."""
-        raw = self.run(edits, [(row, window) for row in range(len(edits)) for window in windows])
+        # Two versions at a time, as those may be a sound and the clip without it.
+        passes = sorted(
+            product(range(len(edits)), range(len(windows))), key=lambda p: (p[0] // 2, p[1])
+        )
+        raw = self.run(edits, [(row, windows[nth]) for row, nth in passes])
+        raw = raw[np.argsort([row for row, _ in passes], kind="stable")]
         return self.classifier.scores(raw.reshape(len(edits), len(windows), -1))
 
     def pooled(self, scores: Scores, windows: Sequence[Window]) -> Scores:
@@ -123,7 +129,7 @@ class Prober:
         first = patches[0].frames.start
         if isinstance(perturbation, Remove):
             layers = masks if masks.ndim == 4 else self.separation.layer_masks(masks, first)
-            return self.score(LayerEdits(self.separation, layers, first), windows)
+            return self.score(LayerEdits.of(self.separation, layers, first, False), windows)
         passes = [(row, window) for window in windows for row in range(len(masks))]
         draws = []
         for draw in range(repeats if perturbation.random else 1):
@@ -200,19 +206,17 @@ class Prober:
                 fill = separate(own.samples, clip.frontend).fill
         return Separation(clip.frontend, self.frames, own, background, fill)
 
-    def _inputs(self, windows: Sequence[Window]) -> Floats:
-        """As `Clip.inputs`, but a patch that has been cut is not analysed again."""
+    def _input(self, window: Window) -> Floats:
+        """A row of `Clip.inputs`, but a patch that has been cut is not analysed again."""
         clip = self.clip
-        cut = self.cache.find(("patch", -((clip.origin - w.first) // clip.window)) for w in windows)
+        (patch,) = self.cache.find([("patch", -((clip.origin - window.first) // clip.window))])
+        if patch and patch.first == window.first and not clip.takes_samples:
+            return np.asarray(patch.cells)
+        return np.asarray(clip.inputs([window])[0])
+
+    def _inputs(self, windows: Sequence[Window]) -> Floats:
         with one_blas_thread():
-            return np.stack(
-                [
-                    patch.cells
-                    if patch and patch.first == window.first and not clip.takes_samples
-                    else clip.inputs([window])[0]
-                    for patch, window in zip(cut, windows, strict=True)
-                ]
-            )
+            return np.stack([*map(self._input, windows)])
 
     def _originals(self, windows: Sequence[Window]) -> Floats:
         def run(rows: list[int]) -> Floats:
@@ -227,7 +231,8 @@ class Prober:
         # Of a window whose own score is known, an edit may turn out to change nothing.
         cached = zip(heard, self.cache.find(window[:2] for window in heard), strict=True)
         known = {window: raw for window, raw in cached if raw is not None}
-        plain = dict(zip(known, self._inputs([*known]) if known else (), strict=True))
+        with one_blas_thread():
+            plain = {window: self._input(window) for window in known}
         changed = [
             w not in plain or not np.array_equal(x, plain[w])
             for x, w in zip(batch, heard, strict=True)

@@ -11,7 +11,6 @@ from ..audio.recording import Excerpt
 from ..errors import SettingError
 from ..models.labels import class_index
 from ..models.outputs import Scores, pool
-from .edits import LayerEdits
 from .explanation import Explanation
 from .features import Selection
 from .perturbations import Remove, find_perturbation
@@ -85,7 +84,7 @@ def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
             "A flip removes whole sounds, so it needs a finished explanation with "
             'method="sounds" and perturbation="remove".'
         )
-    classifier, before, separation = prober.classifier, e.clip_scores, e.separation
+    classifier, before = prober.classifier, e.clip_scores
     answer = classifier.answer(before.probabilities)
     # A background class that already leads is no answer, so it neither wins nor stands in the way.
     running = before.probabilities <= before.probabilities[answer]
@@ -109,7 +108,7 @@ def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
 
     def leads(sets: Sequence[frozenset[int]]) -> list[float]:
         removed = np.stack([masks[[sound - 1 for sound in one]].any(axis=0) for one in sets])
-        scores = prober.score(LayerEdits(separation, removed, e.patches[0].frames.start), e.windows)
+        scores = prober.perturbed(e.patches, removed, e.windows, Remove())
         return [*map(float, lead(prober.pooled(scores, e.windows)))]
 
     def confirmed(sounds: frozenset[int]) -> Flip | None:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
+from ...threads import one_blas_thread
 from ..features import renumber
 from ..options import Settings
 from ..prober import Prober
 from ..target import Target
-from ..threads import one_blas_thread
 from . import kmeans
 from .hypercolumns import Hypercolumns, describe
 from .method import PatchMethod, Proposal

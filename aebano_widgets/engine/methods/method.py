@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
+from ...threads import overlapped
 from ..explanation import Explanation
 from ..features import feature_masks, renumber
 from ..options import Settings
@@ -16,7 +17,6 @@ from ..perturbations import Remove, default_perturbation, find_perturbation, is_
 from ..prober import Prober
 from ..results import PatchResult, is_saturated
 from ..target import Target
-from ..threads import overlapped
 
 
 class Method(ABC):

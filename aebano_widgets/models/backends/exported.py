@@ -1,6 +1,5 @@
 """What ONNX and LiteRT files have in common: named inputs of declared shapes, and maybe state."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from loky import cpu_count
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Floats
@@ -125,11 +123,3 @@ class Exported(Backend):
         path = folder / f"model{self.suffix}"
         path.write_bytes(self._content)
         return path
-
-
-def threads() -> int:
-    """The cores that this process may use: a survey's worker is given a share of them."""
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return (
-        int(share) if share.isdigit() and int(share) else int(cpu_count(only_physical_cores=True))
-    )

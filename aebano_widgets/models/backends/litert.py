@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from ...threads import cores
 from .chatter import silenced
-from .exported import Exported, Port, threads
+from .exported import Exported, Port
 
 
 class LiteRT(Exported):
@@ -17,7 +18,7 @@ class LiteRT(Exported):
 
     def _open(self, content: bytes) -> Sequence[Port]:
         with silenced():
-            self._model = Interpreter(model_content=content, num_threads=threads())
+            self._model = Interpreter(model_content=content, num_threads=cores())
             self._model.allocate_tensors()
         self._lock = threading.Lock()
         details = self._model.get_input_details(), self._model.get_output_details()

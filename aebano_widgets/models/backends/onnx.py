@@ -8,7 +8,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from .exported import Exported, Port, threads
+from ...threads import cores
+from .exported import Exported, Port
 
 
 class Onnx(Exported):
@@ -16,7 +17,7 @@ class Onnx(Exported):
 
     def _open(self, content: bytes) -> Sequence[Port]:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads(), 4
+        options.intra_op_num_threads, options.log_severity_level = cores(), 4
         # Idle threads would spin on the cores that make the next batch.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = {"CUDAExecutionProvider"} & set(onnxruntime.get_available_providers())

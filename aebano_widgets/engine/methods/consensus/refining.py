@@ -11,11 +11,11 @@ from scipy.special import expit
 
 from ....arrays import Floats
 from ....audio.clip import Patch
+from ....threads import one_blas_thread
 from ...features import ranks
 from ...perturbations import FILLS, seen
 from ...prober import Prober
 from ...target import Target
-from ...threads import one_blas_thread
 from .smoothing import Smoother, standardised
 
 _RATE = 0.08

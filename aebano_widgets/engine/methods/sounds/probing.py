@@ -9,12 +9,13 @@ from scipy.special import expit
 
 from ....arrays import Floats, Ints, Mask
 from ....audio.clip import Clip, Window
+from ....audio.resynthesis import add_into
 from ....audio.separation import LOWERED_DB
 from ....models.outputs import Scores
+from ....threads import one_blas_thread
 from ...edits import LayerEdits, Pass
 from ...explanation import Explanation
 from ...prober import Prober
-from ...threads import one_blas_thread
 from .evidence import Probe, Reading, Tiling
 
 PAIRS = 15
@@ -89,7 +90,7 @@ class Probing:
                     if mask[:, tiling.rows(windows[n])].any():
                         readings.append(tiling.reading(windows[n], mask, self.floor_stays))
                         heights.append(both[:, n] - self._empty)
-            return tiling.fit(readings, np.array(heights))
+            return tiling.fit(tiling.regression(readings), np.array(heights))
 
     def own(self, scores: Scores) -> Scores:
         """Of the class and its rival only, which is all that `target` and the rest here read."""
@@ -113,13 +114,12 @@ class Probing:
         prober, tiling = self._prober, self._tiling
         window = prober.windows[self._best]
         rows = tiling.rows(window)
-        masks = np.ones((2, 2, *tiling.power[rows].shape), bool)
-        masks[1, 1, ~tiling.scene.silent[rows]] = False
-        edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start)
-        empty, floor = self.height(self.own(prober.score(edits, [window])))[:, 0]
-        whole = self.height(self._original)
-        zeros = replace(edits, masks=~masks[:1], alone=True)
-        nothing = min(empty, self.height(self.own(prober.score(zeros, [window])))[0, 0])
+        masks = np.ones((3, 2, *tiling.power[rows].shape), bool)
+        masks[1, 1, ~tiling.scene.silent[rows]] = masks[2] = False
+        versions = [(0, False), (1, False), (2, True)]
+        edits = LayerEdits(tiling.separation, masks, tiling.frames.start + rows.start, versions)
+        empty, floor, zeros = self.height(self.own(prober.score(edits, [window])))[:, 0]
+        whole, nothing = self.height(self._original), min(empty, zeros)
         unexplained = whole - floor > max(0.5, 2 * (whole - nothing))
         self.floor_stays = bool(unexplained and self.target.rival is None)
         return float(floor if self.floor_stays else empty)
@@ -168,7 +168,9 @@ class Probing:
         heights -= self._empty
         self._readings, self._heights = probes, heights.reshape(-1, 2)
         with one_blas_thread():
-            return tiling.fit(probes, self._heights)
+            name = "regression", tiling.frames, asked.counts.tobytes(), asked.floor_stays
+            regression = prober.cache.memo(name, partial(tiling.regression, probes))
+            return tiling.fit(regression, self._heights)
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,25 +191,33 @@ class ProbeEdits:
     def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
         make = self._samples if clip.takes_samples else self._cells
         pairs = {n: make(clip, self.probes[n]) for n in {row // 2 for row, _ in passes}}
+        if len(pairs) == 1 and len(passes) == 2:
+            return pairs.popitem()[1]
         return np.stack([pairs[row // 2][row % 2] for row, _ in passes])
 
     def _samples(self, clip: Clip, probe: Probe) -> Floats:
-        t, (start, stop) = self.tiling, clip.samples(probe.window)
-        first = t.frames.start + t.rows(probe.window).start
-        removed = 1 - t.kept(probe, self.floor_stays)[:1]
-        change = t.separation.render(removed, start, stop, alone=False, first=first)[0]
-        # Changes add, so the other pass needs no synthesis.
-        events, rest = (
-            t.separation.layer(name).read(start, stop)
-            for name in ("events", "fill" if self.floor_stays else "lowering")
+        t, (start, stop), rows = (
+            self.tiling,
+            clip.samples(probe.window),
+            self.tiling.rows(probe.window),
         )
-        changes = np.stack([change, rest - events - change])
-        changes[:, clip.sound.n_samples - start :] = 0
-        return np.asarray(changes + clip.sound.read(start, stop))
+        removed, separation = 1 - t.kept(probe), t.separation
+        if self.floor_stays:
+            removed[1, ~t.scene.silent[rows]] = 0
+        pair = separation.render(removed, t.frames.start + rows.start, start, stop, [False, False])
+        # Changes add, so the other pass is the clip without everything, less the same change.
+        pair[1] *= -1
+        pair[:, clip.sound.n_samples - start :] = 0
+        rest = separation.layer("filled" if self.floor_stays else "emptied")
+        for samples, sound in zip(pair, (separation.sound, rest), strict=True):
+            add_into(samples, start, sound.samples, sound.first)
+        return pair
 
     def _cells(self, clip: Clip, probe: Probe) -> Floats:
         t, frontend, rows = self.tiling, clip.frontend, self.tiling.rows(probe.window)
-        events, background = t.kept(probe, self.floor_stays).swapaxes(0, 1)
+        events, background = (np.stack([x, 1 - x]) for x in t.kept(probe))
+        if self.floor_stays:
+            background[:, ~t.scene.silent[rows]] = 1
         alone, floor = (t.separation.power(name)[rows] for name in ("events", "background"))
         lowered = floor * np.float32(10 ** (-LOWERED_DB / 10))
         if t.scene.silent[rows].any():

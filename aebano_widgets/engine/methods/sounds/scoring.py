@@ -42,7 +42,7 @@ def _scores(prober: Prober, e: Explanation, cut: Cut, sets: Sequence[Ints]) -> I
     """Each set's probability alone. Then, as (sets, 1 + patches), each of the `Changes` that
     perturbing it makes to the range and to each patch."""
     target, windows, masks = e.target, e.windows, cut.pieces.masks(sets)
-    only = prober.score(LayerEdits(prober.separation, masks, prober.frames.start, True), windows)
+    only = prober.score(LayerEdits.of(prober.separation, masks, prober.frames.start, True), windows)
     yield target.probability(prober.pooled(only, windows))
     own = [patch.window for patch in e.patches]
     places = {window: n for n, window in enumerate(dict.fromkeys([*windows, *own]))}

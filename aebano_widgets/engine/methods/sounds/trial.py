@@ -1,16 +1,16 @@
 """The sounds put to the model, as the very audio that is played: alone, and removed."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 
 from ....arrays import Floats, Mask
-from ....audio.clip import Clip, Window
+from ....audio.clip import Window
 from ....models.outputs import Scores
-from ...edits import LayerEdits, Pass
+from ...edits import LayerEdits
 from ...explanation import Explanation
 from ...perturbations import Remove, find_perturbation
 from ...prober import Prober
@@ -42,29 +42,6 @@ def perturbed(prober: Prober, e: Explanation, masks: Mask, windows: Sequence[Win
     s, perturbation = e.settings, find_perturbation(e.perturbation)
     cells = masks if isinstance(perturbation, Remove) else masks[:, 0]
     return prober.perturbed(e.patches, cells, windows, perturbation, s.repeats, s.seed)
-
-
-@dataclass(frozen=True, eq=False)
-class _Together:
-    """The versions of two edits of one length, so that they share the model's batches."""
-
-    first: LayerEdits
-    second: LayerEdits
-
-    def __len__(self) -> int:
-        return 2 * len(self.first)
-
-    def key(self, row: int, window: Window) -> Hashable | None:
-        side, row = divmod(row, len(self.first))
-        return (self.first, self.second)[side].key(row, window)
-
-    def inputs(self, clip: Clip, passes: Sequence[Pass]) -> Floats:
-        count = len(self.first)
-        batches = [
-            (self.first, self.second)[side].inputs(clip, [(row % count, w) for row, w in run])
-            for side, run in groupby(passes, lambda one: one[0] // count)
-        ]
-        return np.concatenate(batches)
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,16 +222,19 @@ class Trial:
 
     def _judge(self, sounds: Sequence[Sound]) -> Iterator[Verdict]:
         prober, masks = self._prober, self._pieces.masks([sound.pieces for sound in sounds])
-        only, count = self._only(masks), len(masks)
+        only = self._only(masks)
         if self._e.perturbation == Remove.name:
-            removed = LayerEdits(prober.separation, masks, prober.frames.start)
-            scores = prober.score(_Together(only, removed), prober.windows)
-            pair = scores[:count], scores[count:]
-        else:
-            pair = (
-                prober.score(only, prober.windows),
-                perturbed(prober, self._e, masks, prober.windows),
+            # As one edit, so that the two share the model's batches and, mostly, their rendering.
+            both_masks = np.concatenate([only.masks, masks]) if self._floor_stays else masks
+            removed = ((len(both_masks) - len(masks) + n, False) for n in range(len(masks)))
+            versions = [*chain(*zip(only.versions, removed, strict=True))]
+            scores = prober.score(
+                replace(only, masks=both_masks, versions=versions), prober.windows
             )
+            pair = scores[::2], scores[1::2]
+        else:
+            after = perturbed(prober, self._e, masks, prober.windows)
+            pair = prober.score(only, prober.windows), after
         both = [*map(self._probing.own, pair)]
         (alone, each_alone), (without, each_without) = map(self._values, both)
         gains = self._gain(alone, self._nothing, prober.pooled(both[0], prober.windows))
@@ -280,7 +260,7 @@ class Trial:
         prober = self._prober
         if self._floor_stays:
             masks = ~(masks | self._pieces.masks([np.flatnonzero(self._pieces.form == Form.FLOOR)]))
-        return LayerEdits(prober.separation, masks, prober.frames.start, not self._floor_stays)
+        return LayerEdits.of(prober.separation, masks, prober.frames.start, not self._floor_stays)
 
     def _values(self, scores: Scores) -> tuple[Floats, Floats]:
         """Pooled, and in each window."""
