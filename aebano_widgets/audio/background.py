@@ -11,6 +11,7 @@ from scipy import fft, ndimage
 from ..arrays import Floats, Mask
 from ..threads import in_parallel
 from .frontend import Frontend, hann
+from .resynthesis import offset_of
 
 _STRETCH_S = 10.0  # the floor is taken to be steady for about this long
 _FADE_S = 1.0
@@ -27,6 +28,8 @@ _SILENCE = 1e-6  # of the peak: what is left of zeros after decoding and resampl
 _DITHER = 5e-5
 _SILENCE_S = 0.03
 _ISLAND_S = 0.4  # a shorter sound amid digital silence has no background to measure
+_BRIEF_S = 3.5  # so little sound may be one event from end to end
+_CALM = 0.8  # of the spectrum: this much is at the floor in a pause, if there are pauses
 _FILL_DB = -30.0  # the least that fills silence, against the rest of the clip
 _FILL_OF_ZEROS = 3e-3
 
@@ -108,8 +111,8 @@ def _short_runs(mask: Mask, limit: float) -> Mask:
 
 def _behind(
     samples: Floats, steady: Mask, hiss: NDArray[np.complex64], length: int, sr: int
-) -> tuple[Floats, Floats]:
-    """One stretch's background, and the power of its floor in each bin."""
+) -> tuple[Floats, Floats] | None:
+    """One stretch's background, and the power of its floor in each bin; None if it has none."""
     offset = samples[steady].mean()
     samples = samples - offset * steady
     spectrum = _stft(samples, length)
@@ -118,6 +121,9 @@ def _behind(
     whole = ndimage.minimum_filter1d(covered, _SMOOTHING[0], mode="nearest")
     rows = np.flatnonzero(whole >= whole.max())
     floor = np.quantile(power[rows[:: 1 + len(rows) // 256]], _QUANTILE, axis=0) / _NOISE_QUANTILE
+    brief = steady.sum() < _BRIEF_S * sr and not offset_of(samples[steady] + offset)
+    if brief and _calm(power[rows], floor) < _CALM:
+        return None
     floor, tones = _under_tones(samples[steady], floor, length, sr)
     floor = _without_ridges(floor)
     low, high = _FOREGROUND_DB
@@ -127,6 +133,14 @@ def _behind(
     spectrum *= kept
     spectrum += hiss * np.sqrt(floor * (1 - kept**2))
     return _istft(spectrum, length, len(samples)) + offset, floor
+
+
+def _calm(power: Floats, floor: Floats) -> float:
+    """The share of the spectrum, by octaves, that is at the floor in the calmest frames."""
+    weights = (floor > 1e-7 * floor.max()) / (np.arange(len(floor)) + 10)
+    reach = 10 ** (_FOREGROUND_DB[0] / 10)
+    near = (power < floor * reach) & (power > floor / reach)
+    return float(np.quantile(near @ weights, 0.85) / (weights.sum() or 1))
 
 
 def _under_tones(samples: Floats, floor: Floats, length: int, sr: int) -> tuple[Floats, Mask]:

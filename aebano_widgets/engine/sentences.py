@@ -72,6 +72,9 @@ def of_sounds(subject: str, findings: Findings) -> str:
     it = "it" if len(f.supporting) == 1 else "them"
     without, alone = probability(f.p_without), probability(f.p_alone)
     scores = f"{without} without {it}, {alone} from {it} alone"
+    if f.p_original < min(_UNLIKELY, f.p_alone / 4):
+        drowned = f"{named(f.supporting)}: {alone} from {it} alone"
+        return f"{opening} is low, as the rest of the clip drowns out {drowned}."
     if without == probability(f.p_original):
         scores += f", and the log-odds fall by {f.log_odds_drop:.1f}"
     return f"{opening} rests on {named(f.supporting)}: {scores}."

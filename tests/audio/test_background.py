@@ -66,3 +66,21 @@ def test_clips_of_a_few_samples_or_of_zeros(length):
         assert found.background.shape == found.fill.shape == (length,)
         assert np.isfinite(found.background).all()
         assert found.fill.any() == (length > 0 and not samples.any())
+
+
+def cry(seconds):
+    """A harmonic call that swells, glides and dies away, with no pause around it."""
+    t = np.arange(int(seconds * SR)) / SR
+    phase = 2 * np.pi * (500 * t + 60 * t**2)
+    breath = 20 * noise(seconds)
+    return 0.1 * np.hanning(len(t)) * (breath + sum(np.sin(n * phase) for n in range(1, 9)))
+
+
+@pytest.mark.parametrize("padding", [0, 3 * SR])
+def test_a_closely_trimmed_event_has_no_background(padding):
+    assert not layers(np.pad(cry(1.5), (0, padding))).background.any()
+
+
+def test_a_short_clip_with_pauses_or_of_steady_noise_keeps_its_background():
+    for samples in noise(1), noise(2) + np.pad(cry(1), SR // 2):
+        assert db(layers(samples).background) == pytest.approx(db(noise(1)), abs=1.5)

@@ -6,6 +6,7 @@ import pytest
 from planted import SR, hiss, sigmoid
 
 import aebano_widgets as aw
+from aebano_widgets.audio import demo
 
 N = 77_040
 VGGISH = aw.frontends.VGGISH
@@ -242,3 +243,24 @@ def test_a_sound_that_opposes_is_not_painted_as_support(coi):
     assert len(against)
     for sound in against:
         assert e.influence[e.mask([sound])].mean() < 0
+
+
+@pytest.mark.parametrize("padding", [0, 3 * SR])
+def test_a_trimmed_crow_is_one_event(padding):
+    e = aw.explain(np.pad(demo.scene()[24_000:52_000], (0, padding)), sr=SR, coi="rooster")
+    assert e.sounds.kind[e.supporting].tolist() == ["event"]
+    assert "background" not in set(e.sounds.kind)
+    np.testing.assert_allclose(e.audio(e.sounds.index), e.sound, atol=1e-5)
+
+
+def test_no_scrap_of_a_bark_supports_the_crow():
+    e = aw.explain(coi="rooster")
+    assert (e.sounds.share[e.sounds.end_s < 1.5] < 0).all()
+    assert colour(e, 0.2, 1.3, 300, 4000) < 0
+
+
+def test_a_class_that_is_drowned_out_is_not_said_to_rest_on_anything():
+    model = detector(lambda x: 2 * loudest(x, 1000) - 6 * np.maximum(loudest(x, 3000), 0) - 3)
+    e = explain(hiss(N) + beep(1000, 1.2) + beep(3000, 1.2), model, coi="it")
+    assert e.clip_probabilities[0] < 0.01
+    assert "drowns out" in e.headline

@@ -8,7 +8,7 @@ from ...prober import Prober
 from ..method import Method
 from .cutting import Cutter
 from .evidence import tiling
-from .picture import Cut, painted, sketch
+from .picture import OPPOSES, Cut, painted, sketch
 from .probing import Probing
 from .scoring import estimated, scored
 from .trial import Trial
@@ -17,7 +17,6 @@ _PASSES = 54  # for each window: what the thesis's methods take by default
 _IDLE_PASSES = 7  # for a window of a long range in which the class is not heard
 _SPARE_PASSES = 200
 _ENGINES_OWN = 6  # passes to notice a changed model, and to fill a batch of one
-_OPPOSES = -0.1
 
 
 class Sounds(Method):
@@ -45,10 +44,12 @@ class Sounds(Method):
         budget -= _ENGINES_OWN + len(e.windows) + probing.passes
         trial = Trial(prober, e, Cutter(pieces, tiles.cells(evidence)), probing, budget)
         verdicts = trial.rejoined(trial.without_bystanders(trial.judge(trial.cut(most)), most))
+        verdicts, supporting = trial.united(
+            verdicts, trial.supporting(verdicts, trial.shares(verdicts))
+        )
         sounds, shares = [v.sound for v in verdicts], trial.shares(verdicts)
-        supporting = trial.supporting(verdicts, shares)
         evidence = probing.revised((pieces.mask(v.sound.pieces), v.heights) for v in trial.judged)
         influence = painted(pieces, tiles.cells(evidence), verdicts, shares, supporting, e)
         influence *= trial.size(max(v.changes.max() for v in verdicts))
-        opposing = [n for n in range(len(sounds)) if shares[n] < _OPPOSES and n not in supporting]
+        opposing = [n for n in range(len(sounds)) if shares[n] < OPPOSES and n not in supporting]
         yield scored(prober, e, Cut(pieces, sounds, shares, influence, supporting, opposing))

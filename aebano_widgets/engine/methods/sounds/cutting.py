@@ -92,6 +92,11 @@ class Cutter:
         near = np.linalg.norm(np.subtract(*means)) < _ALIKE
         return a.kind == b.kind and bool(near or self._mass[a.pieces] @ shared > a.mass / 2)
 
+    def contact(self, a: Sound, b: Sound) -> float:
+        """Of two events, the share of the smaller one's border along which they touch."""
+        a, b = sorted((a, b), key=lambda sound: sound.mass)
+        return self.pieces.contact(a.pieces, b.pieces) if a.kind == b.kind == "event" else 0
+
     def joined(self, sounds: Iterable[Sound]) -> Sound:
         return self._sound(np.concatenate([sound.pieces for sound in sounds]))
 

@@ -15,13 +15,16 @@ from .pieces import Pieces
 from .scene import Texture
 from .trial import Verdict
 
+OPPOSES = -0.1
+"""The share below which a sound counts as opposing."""
+
 _SUPPORT = 0.15
 _BYSTANDER = 0.04  # of the largest change that any sound makes: a smaller one is not painted
 _MATTERS = 0.1  # how much more it takes for full colour
 _CONTRARY = 0.6  # the colour left to evidence that goes against its sound's share
 _SLIGHT = 0.12  # the colour left to a sound whose share is neutral
 _AMBIENCE = 0.4  # the share at which a background outside the supporting set has full colour
-_SETTING = 0.04  # the colour left to a background that only sets the stage
+_SETTING = 0.08  # the colour left to a background that only sets the stage
 _TRACE = 0.015  # what is left of the evidence elsewhere: too little to see
 _AT_LEAST = (0.12, 0.5)  # of its share: the colour of support or opposition that the probes missed
 _SMALL = 400  # cells: the probes are too coarse to place a sound of fewer
@@ -69,7 +72,7 @@ def painted(
     held = np.stack([scene.shares[textures].sum(axis=0) for textures in layers])
     own = np.stack([(cells * scene.shares)[textures].sum(axis=0) for textures in layers])
     own /= np.abs(own.sum(axis=0)).max() + np.float32(1e-30)
-    opposing = [n for n in range(len(shares)) if shares[n] < -_SUPPORT]
+    opposing = [n for n in range(len(shares)) if shares[n] < OPPOSES]
     opposing = [n for n in opposing if verdicts[n].sound.kind != "background"]
     for n in (*supporting, *opposing):
         weights = held * pieces.mask(sounds[n])
@@ -91,7 +94,7 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     """(2, sounds): how much shows of the evidence for the class in each, and of that against."""
     most = np.array([v.changes.max() for v in verdicts])
     gates = np.tile(np.clip((most / most.max() - _BYSTANDER) / _MATTERS, 0, 1), (2, 1))
-    gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 + 5 * shares, 0, 1), 1)
+    gates[0] *= np.where(shares < -NEUTRAL, _CONTRARY * np.clip(1 - shares / OPPOSES, 0, 1), 1)
     gates[1, shares > NEUTRAL] *= _CONTRARY
     # One faint tick of many has a neutral share too, but the probes find it as telling as the rest.
     found = np.maximum([v.sound.evidence for v in verdicts], 0)
@@ -100,8 +103,9 @@ def _gates(verdicts: Sequence[Verdict], shares: Floats, supporting: Sequence[int
     gates[0] *= np.where(np.isin(range(len(shares)), supporting), 1, slight)
     ambient = any(verdicts[n].sound.kind == "background" for n in supporting)
     for n, v in enumerate(verdicts):
-        if v.sound.kind == "background" and not ambient:
-            gates[0, n] *= _SETTING if v.is_setting else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 3
+        if v.sound.kind == "background":
+            gates[0, n] *= max(v.sufficiency, _SETTING)
+            gates[0, n] *= 1 if ambient else np.clip(shares[n] / _AMBIENCE, 0, 1) ** 3
     return np.asarray(_TRACE + (1 - _TRACE) * gates * (shares != 0), np.float32)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -43,6 +44,7 @@ class Pieces:
         for form in reversed(Form):
             into = self.labels if form >= Form.FLOOR else self.labels[0]
             np.copyto(into, maps[form] + starts[form], where=maps[form] >= 0)
+        self.labels[1, scene.bare] = self.labels[0, scene.bare]
 
         sharp = shares[Texture.PITCHED] + shares[Texture.NOISY]
         self._pitched = shares[Texture.PITCHED] / (sharp + 1e-9)
@@ -86,6 +88,19 @@ class Pieces:
         starts, stops = (np.bincount(edge, minlength=size) for edge in self._edges[:, pieces])
         return np.cumsum((starts - stops)[:-1]) > 0
 
+    def contact(self, a: Ints, b: Ints) -> float:
+        """The share of the border of the pieces `a` along which they touch the pieces `b`."""
+        in_a, in_b = (np.isin(self._neighbours, pieces, kind="table") for pieces in (a, b))
+        border = in_a[0] != in_a[1]
+        return np.count_nonzero(border & (in_b[0] | in_b[1])) / max(np.count_nonzero(border), 1)
+
+    @cached_property
+    def _neighbours(self) -> Ints:
+        """(2, n): the pieces on either side of each edge between cells of two."""
+        ids = self.labels[0]
+        pairs = np.hstack([[x[1:].ravel(), x[:-1].ravel()] for x in (ids, ids.T)])
+        return np.asarray(pairs[:, pairs[0] != pairs[1]])
+
     def _by_form(self, maps: Sequence[Floats]) -> Floats:
         """(2, frames, rows): each cell from the map of its piece's form, in that form's layer."""
         forms = self.form.astype(np.uint8).take(self.labels)
@@ -107,7 +122,7 @@ def _maps(scene: Scene) -> list[Ints]:
     shares, heard = scene.shares, ~scene.silent[:, None]
     count, rows = scene.peak.shape
     standing = (scene.blur(shares[0] + shares[1], 1, 0.7) > _FOREGROUND) & heard
-    swelling = (scene.swell > _SWELLING) & heard
+    swelling = ((scene.swell > _SWELLING) & heard) | scene.bare[:, None]
     standing |= scene.apart & heard & ~swelling
     blobs = ndimage.label(standing)[0]
     weights = np.bincount(blobs.ravel(), (scene.peak * (standing & scene.apart)).ravel())

@@ -48,6 +48,8 @@ class Scene:
     """Where the events layer outweighs the floor."""
     silent: Mask
     """(frames,)"""
+    bare: Mask
+    """(frames,) where there is sound, but no background behind it."""
 
     @property
     def nbytes(self) -> int:
@@ -74,7 +76,7 @@ def listen(separation: Separation, power: Floats) -> Scene:
         np.add.reduceat(x, starts, axis=1) if count > ROWS else x
         for x in (power, separation.power("events"), separation.power("background"))
     )
-    silent = _silent(separation)
+    silent, bare = _silent_and_bare(separation)
     least = np.float32(_RANGE * sound.max() + 1e-30)
 
     def blur(values: Floats, frames: float, rows: float) -> Floats:
@@ -85,7 +87,7 @@ def listen(separation: Separation, power: Floats) -> Scene:
 
     heard = (~silent[:, None]).astype(np.float32)
     floor = np.exp(slowly(np.log(background + least) * heard) / (slowly(heard) + 1e-6))
-    tones = _lasting(events, ~silent, pace)
+    tones = _lasting(events, ~(silent | bare), pace)
     tones *= tones > 0.3 * floor
     above = np.log((sound + least) / (floor + tones)) / 2 * heard
     size = round(70 * pace) + 1, round(7 * sound.shape[1] / ROWS) + 1
@@ -100,7 +102,8 @@ def listen(separation: Separation, power: Floats) -> Scene:
     toned = np.minimum(2 * tones / (tones + floor), 1)
     parts = [event * pitched, event * (1 - pitched), swelling, rest * toned, rest * (1 - toned)]
     shares = np.stack([*(part * heard for part in parts), np.broadcast_to(1 - heard, sound.shape)])
-    return Scene(rows, pace, shares, peak, swell, blur(events, 1, 0) > floor + 3 * tones, silent)
+    apart = blur(events, 1, 0) > floor + 3 * tones
+    return Scene(rows, pace, shares, peak, swell, apart, silent, bare)
 
 
 def _blur(values: Floats, frames: float, rows: float) -> Floats:
@@ -108,12 +111,13 @@ def _blur(values: Floats, frames: float, rows: float) -> Floats:
     return np.asarray(ndimage.gaussian_filter(values, sigmas, mode="nearest", truncate=3))
 
 
-def _silent(separation: Separation) -> Mask:
-    """The frames whose middle is digital silence, or lies past the clip's end."""
+def _silent_and_bare(separation: Separation) -> tuple[Mask, Mask]:
+    """The frames whose middle is digital silence or past the end, and those with no background."""
     a, sound = separation.frontend.analysis, separation.sound
     middles = np.asarray(separation.frames) * a.hop + a.offset + len(a.window) // 2
-    filled = separation.fill[np.clip(middles - sound.first, 0, len(separation.fill) - 1)] != 0
-    return np.asarray(filled | (middles >= sound.n_samples + a.hop))
+    at = np.clip(middles - sound.first, 0, len(separation.fill) - 1)
+    silent = (separation.fill[at] != 0) | (middles >= sound.n_samples + a.hop)
+    return silent, ~silent & (separation.background[at] == 0)
 
 
 def _lasting(events: Floats, heard: Mask, pace: float) -> Floats:

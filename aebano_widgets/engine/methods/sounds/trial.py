@@ -1,6 +1,6 @@
 """The sounds put to the model, as the very audio that is played: alone, and removed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TypeVar
@@ -29,6 +29,8 @@ _BYSTANDER = 0.25  # of the credit that its size would earn it
 _CARRIES = 0.6
 _PRICE = 0.12  # the carry that one more supporting sound has to add
 _RANK = 0.3
+_DROWNED = 0.25
+_MEETING, _TOUCHING, _INSIDE = 0.1, 0.25, 0.5  # of a sound's border
 
 
 def in_batches(prober: Prober, items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -57,6 +59,8 @@ class Verdict:
     """(windows,) the larger of those two in each."""
     heights: Floats
     """(2, windows): alone, and without it."""
+    drowned: bool
+    """Whether it scores only where the clip itself does not, and is not missed when it goes."""
 
     @property
     def credit(self) -> float:
@@ -64,9 +68,25 @@ class Verdict:
         return max((self.drop + self.gain) / 2, min(self.drop, 0))
 
     @property
+    def sufficiency(self) -> float:
+        """Under 1 if the evidence needs it, but by itself it says next to nothing."""
+        return min(self.gain / max(0.1 * self.drop, 1e-30), 1) if self.drop > 0 else 1
+
+    @property
     def is_setting(self) -> bool:
-        """A background that the evidence may need around it, but which says nothing by itself."""
-        return self.sound.kind == "background" and self.gain < 0.1 * self.drop
+        """A background that only sets the stage."""
+        return self.sound.kind == "background" and self.sufficiency < 1
+
+
+def _grouped(items: list[T], belongs: Callable[[T, list[T]], bool]) -> list[list[T]]:
+    """Each item in the first group that it belongs to, or else in a new one."""
+    groups: list[list[T]] = []
+    for item in items:
+        if group := next((group for group in groups if belongs(item, group)), None):
+            group.append(item)
+        else:
+            groups.append([item])
+    return groups
 
 
 class Trial:
@@ -134,27 +154,41 @@ class Trial:
 
     def rejoined(self, verdicts: list[Verdict]) -> list[Verdict]:
         """Joins the sounds that are alike and turned out to play the same part."""
-        shares, groups = self.shares(verdicts), list[list[Verdict]]()
+        shares, cutter = self.shares(verdicts), self._cutter
         roles = dict(zip(verdicts, np.digitize(shares, [-NEUTRAL, NEUTRAL / 2]), strict=True))
 
-        def belongs(v: Verdict, first: Verdict) -> bool:
+        def belongs(v: Verdict, group: list[Verdict]) -> bool:
+            first = group[0]
+            if roles[first] < 2:
+                contact = cutter.contact(v.sound, first.sound)
+                # A scrap of a bark may sound like a crow once it is cut out. That is no evidence.
+                if contact > (
+                    _INSIDE if v.drowned else _TOUCHING if roles[v] == roles[first] else 1
+                ):
+                    return True
             weak = v.credit / v.sound.mass < _BYSTANDER * first.credit / first.sound.mass
             same = roles[v] == roles[first] and not (weak and roles[v] > 1)
-            return same and self._cutter.alike(v.sound, first.sound)
+            return same and cutter.alike(v.sound, first.sound)
 
-        for v in sorted(verdicts, key=lambda v: -v.credit):
-            if group := next((group for group in groups if belongs(v, group[0])), None):
-                group.append(v)
-            else:
-                groups.append([v])
-        kept, wholes = list[Verdict](), list[Sound]()
-        for group in groups:
-            whole = self._cutter.joined(v.sound for v in group)
-            if len(group) > 1 and self._cost([*wholes, whole]) <= self._budget - self._reserve:
-                wholes.append(whole)
-            else:
-                kept += group
-        return [*kept, *self.judge(wholes)]
+        ranked = sorted(verdicts, key=lambda v: (v.drowned, -v.credit))
+        return self._joined(_grouped(ranked, belongs), self._budget - self._reserve)
+
+    def united(
+        self, verdicts: list[Verdict], supporting: list[int]
+    ) -> tuple[list[Verdict], list[int]]:
+        """Joins the supporting sounds that are parts of one, and gives their new places."""
+        cutter = self._cutter
+
+        def belongs(v: Verdict, group: list[Verdict]) -> bool:
+            whole = cutter.joined(other.sound for other in group)
+            return cutter.contact(v.sound, whole) > _MEETING or cutter.alike(v.sound, whole)
+
+        ranked = sorted((verdicts[n] for n in supporting), key=lambda v: -v.sound.mass)
+        groups = _grouped(ranked, belongs)
+        # All of them together have been judged already.
+        united = self._joined(groups, np.inf if len(groups) == 1 else self._budget)
+        rest = [v for n, v in enumerate(verdicts) if n not in supporting]
+        return [*united, *rest], [*range(len(united))]
 
     def shares(self, verdicts: Sequence[Verdict]) -> Floats:
         """Of the score for those that support, and of what it would be for those that oppose."""
@@ -193,11 +227,29 @@ class Trial:
                 break
             carried[count] = self._carry(self.judge(together)[0])
             count += -1 if carried[count] >= _CARRIES else 1
-        return ranked[: max(carried, key=lambda n: min(carried[n], _CARRIES + 0.15) - _PRICE * n)]
+
+        def merit_of(count: int) -> float:
+            # A background that says little by itself is a lot of sound to add, and counts twice.
+            added = (verdicts[n] for n in ranked[1:count])
+            filler = any(v.sound.kind == "background" and v.gain < self._held / 4 for v in added)
+            return min(carried[count], _CARRIES + 0.15) - _PRICE * (count + filler)
+
+        return ranked[: max(carried, key=merit_of)]
 
     def size(self, change: float) -> float:
         """A change in the score on the scale of colours."""
         return float((squash if self._in_odds else moved)(np.array(change)))
+
+    def _joined(self, groups: list[list[Verdict]], budget: float) -> list[Verdict]:
+        """Each group as one sound, as far as the passes go."""
+        kept, wholes = list[Verdict](), list[Sound]()
+        for group in groups:
+            whole = self._cutter.joined(v.sound for v in group)
+            if len(group) > 1 and self._cost([*wholes, whole]) <= budget:
+                wholes.append(whole)
+            else:
+                kept += group
+        return [*kept, *self.judge(wholes)]
 
     def _cost(self, sounds: Sequence[Sound]) -> int:
         """The most passes that judging them takes: a window without a sound is not run."""
@@ -245,7 +297,11 @@ class Trial:
         if prober.classifier.pool == "max":
             # What happens in a window that never gives the score is of no account.
             changes = np.minimum(changes, np.maximum(np.abs(drops), np.abs(gains))[:, None])
-        return map(Verdict, sounds, drops.tolist(), gains.tolist(), changes, heights)
+        audible = np.minimum(each_gain, self._each).sum(axis=1)
+        drowned = (audible < _DROWNED * each_gain.sum(axis=1)) & (drops < NEUTRAL * self._whole)
+        drowned &= not self._in_odds
+        figures = drops.tolist(), gains.tolist(), changes, heights, drowned.tolist()
+        return map(Verdict, sounds, *figures)
 
     def _gain(self, alone: Floats, nothing: Floats, scores: Scores) -> Floats:
         if not self._contrast:
