@@ -131,10 +131,12 @@ class Engine:
                 whole("A patch in k", patch, 0, self.clip.n_patches - 1)
         if self._own_map and options.get("method") is None:
             options["method"] = OwnMap.name
-        clip, span, version = self.clip, self.span, self.version()
+        clip, span = self.clip, self.span
         if start is not None or end is not None:
             clip = clip.cut(start, end)
             span = clip.span(start, end)
+        clip.check_size()
+        version = self.version(clip, span)
 
         def verify() -> None:
             if self.version() != version:
@@ -142,12 +144,14 @@ class Engine:
 
         return Job(self._prober(clip, patches or span, checkpoint), options, self._own_map, verify)
 
-    def version(self) -> int:
-        """A number that rises when the model has changed. A function takes two passes to tell."""
+    def version(self, clip: Clip | None = None, span: range | None = None) -> int:
+        """A number that rises when the model has changed. A function takes two passes to tell,
+        on a sound from the first range that was asked about."""
         with self._lock:
             state: Any = self.classifier.stamp()
             if state is None:
-                state = self.classifier.scores(self.classifier.run(self._witnesses())).log_odds
+                witnesses = self._witnesses(clip or self.clip, span or self.span)
+                state = self.classifier.scores(self.classifier.run(witnesses)).log_odds
                 same = self._state is None or np.allclose(state, self._state, rtol=1e-4, atol=1e-4)
             else:
                 same = self._state in (None, state)
@@ -233,7 +237,6 @@ class Engine:
 
     def _prober_of(self, e: Explanation, checkpoint: Checkpoint = None) -> Prober:
         """For questions about an explanation, which must be of this sound and this very model."""
-        self.version()
         clip, excerpt = self.clip, e.excerpt
         if e.frontend == clip.frontend and not e.frontend.frames:
             clip = clip.cut(e.first_sample / e.sr, excerpt.n_samples / e.sr)
@@ -244,15 +247,16 @@ class Engine:
                 f"({clip.name!r}). Ask an Engine of its own clip."
             )
         span = e.span if e.separation is None else clip.patches_of(e.separation.frames)
+        self.version(clip, span)
         prober = self._prober(clip, span, checkpoint)
         check_classifier(prober, e)
         return prober
 
-    def _witnesses(self) -> Floats:
+    def _witnesses(self, clip: Clip, span: range) -> Floats:
         """Two inputs whose scores show whether a function is still the same."""
         if self._witness is None:
-            windows = self.clip.tiles(self.span)
-            some = self.clip.inputs(windows[:: -(-len(windows) // 6)])
+            windows = clip.tiles(span)
+            some = clip.inputs(windows[:: -(-len(windows) // 6)])
             liveliest = some[some.reshape(len(some), -1).std(axis=1).argmax()]
             self._witness = np.stack([liveliest, np.flip(liveliest)])
         return self._witness.copy()

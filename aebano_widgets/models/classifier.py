@@ -274,6 +274,7 @@ class Classifier:
     def meet(self, clip: Clip) -> Clip:
         """The clip as the model takes it. A model of whole clips is tried at its length."""
         if not self.n_outputs:
+            clip.check_size()
             self._try_out(clip.sound.n_samples - clip.origin * clip.frontend.hop)
         frontend = self.frontend_for(clip.sound.n_samples)
         if frontend == clip.frontend:

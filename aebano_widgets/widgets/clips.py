@@ -67,6 +67,7 @@ class Entry:
         """Decode the clip now, so that a fault is raised to the caller, and keep it for `take`."""
         self._clip = clip = self.take(model)
         self.span(clip)
+        clip.check_size()
         return self.engine(clip, model) if model.loaded else None
 
     def take(self, model: Model) -> Clip:

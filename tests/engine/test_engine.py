@@ -249,3 +249,28 @@ def test_a_plain_function_does_not_load_tensorflow():
         "assert not {'tensorflow', 'keras', 'librosa', 'ipywidgets'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("waveform", [False, True])
+def test_a_range_of_an_overlong_clip_is_all_that_a_model_of_whole_clips_hears(
+    waveform, monkeypatch
+):
+    monkeypatch.setattr("aebano_widgets.audio.clip.MAX_CELLS", 64 * 500)
+    sizes = []
+
+    def model(batch):
+        sizes.append(batch[0].size)
+        return np.tanh(batch.reshape(len(batch), -1).std(axis=1))
+
+    if waveform:
+        classifier = aw.Classifier.from_waveform(model, sr=SR, window_s=None)
+    else:
+        classifier = aw.Classifier(
+            model, frontend=aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
+        )
+    engine, largest = aw.Engine(planted.hiss(20 * SR), classifier, sr=SR), max(sizes)
+    with pytest.raises(aw.AebanoError, match="start and end"):
+        engine.explain()
+    engine.effect(e := engine.explain(start=5, end=6), [1])
+    assert e.frame_edges_s[[0, -1]] == pytest.approx([5, 6], abs=0.03)
+    assert max(sizes) == largest
