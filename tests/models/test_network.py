@@ -218,3 +218,16 @@ def test_the_stamp_follows_the_weights_of_many_models_quietly(caplog):
         classifier.model.layers[-1].bias.assign([0, 1])
         assert classifier.stamp() != before
     assert "retracing" not in caplog.text
+
+
+def test_the_stamp_shows_any_one_weight_that_is_set_by_hand():
+    model = keras.Sequential([keras.Input((96, 64)), layers.Flatten(), layers.Dense(8, "softmax")])
+    classifier, kernel = aw.Classifier(model, frontend=aw.frontends.VGGISH), model.weights[0]
+    stamps = {classifier.stamp()}
+    for row, column in np.random.default_rng(0).integers(0, kernel.shape, (5, 2)):
+        values = kernel.numpy()
+        values[row, column] = 0
+        kernel.assign(values)
+        stamps.add(classifier.stamp())
+    kernel.assign(kernel.numpy()[:, ::-1])
+    assert len(stamps | {classifier.stamp()}) == 7

@@ -232,3 +232,13 @@ def test_a_wrapped_module_scores_the_same_and_can_be_sent_to_workers(kind):
         other = cloudpickle.loads(cloudpickle.dumps(wrap(other).backend))
     a, b = (aw.explain(planted.burst(), wrap(m), sr=SR, k=2) for m in (model, other))
     np.testing.assert_allclose(a.probabilities, b.probabilities, atol=0.02)
+
+
+def test_the_stamp_shows_any_one_weight_that_is_set_by_hand():
+    model = nn.Sequential(nn.Flatten(), nn.Linear(96 * 64, 2))
+    classifier = wrap(model, prepare="time_first")
+    stamps = {classifier.stamp()}
+    for column in 1, 500, 4002:
+        model[1].weight.data[1, column] = 0
+        stamps.add(classifier.stamp())
+    assert len(stamps) == 4

@@ -152,8 +152,9 @@ def _for_keras_3(part: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sample(weights: Sequence[Any]) -> Any:
-    """All of each small tensor, and a spread of each large one."""
-    flat = [tf.reshape(weight.value, [-1]) for weight in weights]
+    """The sum of each tensor's bits, which any change of a value moves, and a spread of its
+    values, which a change of their order does."""
+    flat = [tf.bitcast(tf.cast(tf.reshape(w.value, [-1]), tf.float32), tf.int32) for w in weights]
+    sums = [tf.reduce_sum(bits, keepdims=True) for bits in flat]
     # An odd stride, as an even one would keep to the same few channels.
-    parts = [tf.cast(values[:: values.shape[0] // 8192 | 1], tf.float32) for values in flat]
-    return tf.concat([tf.zeros(1), *parts], 0)
+    return tf.concat([[0], *sums, *(bits[:: bits.shape[0] // 1024 | 1] for bits in flat)], 0)

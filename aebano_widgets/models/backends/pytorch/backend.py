@@ -176,10 +176,13 @@ class PyTorch(Backend):
         return slope, values, _array(raw)
 
     def stamp(self) -> int:
-        # An odd stride, as an even one would keep to the same few channels.
-        flat = (tensor.reshape(-1) for tensor in self._state())
-        parts = [values[:: len(values) // 2048 | 1].float().cpu() for values in flat]
-        return zlib.crc32(torch.cat([torch.zeros(1), *parts]).numpy())
+        parts = [torch.zeros(1, dtype=torch.int32)]
+        for tensor in self._state():
+            # Any change of a value moves the sum of the bits, and a change of order the sample.
+            bits = tensor.float().contiguous().reshape(-1).view(torch.int32)
+            sample = bits[:: len(bits) // 1024 | 1]
+            parts += [bits.sum(0, keepdim=True, dtype=torch.int32).cpu(), sample.cpu()]
+        return zlib.crc32(torch.cat(parts).numpy())
 
     def weights(self) -> Iterable[bytes]:
         for tensor in self._state():
