@@ -10,6 +10,7 @@ import scipy  # which loads scipy.signal, half a second's work, only when it is 
 from ..arrays import Floats
 
 _FILTER_ORDER = 8
+_JOIN_S = 0.005
 _EVEN_S = 0.5
 """The reverberation time at which a room's tail has as much energy as the direct sound."""
 _OCTAVES = [125 * 2.0**n for n in range(-5, 12)]
@@ -97,7 +98,13 @@ def _reverb(original: Original, rt60: float) -> Floats:
 
 
 def _shift(original: Original, seconds: float) -> Floats:
-    return np.roll(original.samples, round(seconds * original.sr))
+    samples, steps = original.samples, round(seconds * original.sr)
+    if not steps % len(samples):
+        return samples
+    # The end comes to lie against the start. Both fade to their common level, or that would click.
+    edges = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
+    fade = np.sin(np.pi / 2 * np.minimum(edges / (_JOIN_S * original.sr), 1)) ** 2
+    return np.roll(samples + (1 - fade) * (samples.mean() - samples), steps)
 
 
 def _padding(original: Original, seconds: float) -> Floats:

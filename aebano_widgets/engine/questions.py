@@ -86,8 +86,7 @@ def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
         )
     classifier, before = prober.classifier, e.clip_scores
     answer = classifier.answer(before.probabilities)
-    # A background class that already leads is no answer, so it neither wins nor stands in the way.
-    running = before.probabilities <= before.probabilities[answer]
+    running = classifier.contenders(before.probabilities)
     if to is None:
         wanted = running & ~np.isin(range(len(running)), [answer, *[e.coi] * (not before.binary)])
     else:

@@ -336,6 +336,11 @@ class Classifier:
         """The likeliest class that is not background; for a detector, whether it fires."""
         return int(np.where(np.isin(self.labels, self.background), -1, probabilities).argmax())
 
+    def contenders(self, probabilities: Floats) -> Mask:
+        """The classes that may take the `answer`'s place once the clip is changed. A background
+        class that leads already is no news."""
+        return np.asarray(probabilities <= probabilities[self.answer(probabilities)])
+
     def stamp(self) -> Hashable | None:
         """A value that changes when the model does, or None if only running it can tell."""
         code = callable(self.activation) or callable(self.backend.output)

@@ -197,8 +197,9 @@ def robustness(
             followed = classifier.top_class(before) if coi is None else class_index(labels, coi)
             label = truths[clip] if truths.get(clip) in labels else None
             clips.append(
-                (clip, label, labels[followed], before[followed], _answer(classifier, before))
+                (clip, label, labels[followed], before[followed], labels[classifier.answer(before)])
             )
+            running = classifier.contenders(before)
             points = points or _points(sweeps, frontend, original)
             for change, amount in points:
                 checkpoint()
@@ -206,7 +207,8 @@ def robustness(
                 try:
                     same = np.array_equal(samples, original.samples)
                     p = before if same else classifier.predict(samples, original.sr).to_numpy()
-                    versions.append((clip, change, amount, p[followed], _answer(classifier, p)))
+                    top = labels[np.where(running, p, -1).argmax()]
+                    versions.append((clip, change, amount, p[followed], top))
                 except (ModelError, AudioError) as error:
                     # A model of whole clips may take only one length.
                     refused[change] = f"{CHANGES[change].title} could not always be tried. {error}"
@@ -293,10 +295,6 @@ def _noise(noise: Audio, rate: int, sr: int | None) -> Floats:
 
 def _changed(original: Original, change: str, amount: float) -> Floats:
     return CHANGES[change].apply(original, amount).astype(np.float32)
-
-
-def _answer(classifier: Classifier, p: Floats) -> str:
-    return classifier.labels[int(p.argmax()) if classifier.detector else classifier.top_class(p)]
 
 
 def _of_one(rows: pd.DataFrame, mildest: float | None, text: Callable[[float], str]) -> str:

@@ -153,3 +153,23 @@ def test_a_checkpoint_ends_the_work():
 def test_bad_options_name_the_cause(options, cause):
     with pytest.raises(aw.AebanoError, match=cause):
         robustness(planted.burst(), planted.listener(), SR, **options)
+
+
+def test_an_answer_that_is_lost_to_a_background_class_does_not_hold():
+    def model(batch):
+        level = np.tanh(30 * batch.std(axis=1))
+        return np.stack([0.8 * level, 0.2 * level, 1 - level], axis=1)
+
+    labels = {"labels": ["tone", "other", "silence"], "background": "silence"}
+    classifier = aw.Classifier.from_waveform(model, sr=SR, window_s=1, **labels)
+    loud, faint = (level * np.sin(np.arange(SR)) for level in (0.1, 0.001))
+    rows = robustness(loud, classifier, SR, changes={"gain": [-40, 0]}).to_frame()
+    assert rows["top"].tolist() == ["silence", "tone"]
+    # Where silence leads from the start, it is not the answer before or after.
+    assert robustness(faint, classifier, SR, changes="gain").mildest == {"gain": None}
+
+
+def test_a_shift_adds_no_click():
+    low = np.sin(2 * np.pi * 100.25 * np.arange(SR) / SR).astype(np.float32)
+    shifted = robustness(low, planted.listener(), SR, changes={"gain": [0]}).audio("shift", 0.3)
+    assert np.abs(np.diff(shifted)).max() < 1.2 * np.abs(np.diff(low)).max()
