@@ -37,11 +37,11 @@ def quickstart(aw, explorer, dog, thesis, explanation):
     assert round(e.clip_probabilities[e.coi], 1) == 0.5, "falls from about 0.5"
     assert first.p_without < 0.1, "to under 0.1"
     assert share(e.audio([bark]), *barks) > 0.9, "Now you hear the barks"
-    assert e.sounds.share[bark] < 0.05, "They do nothing for rooster"
+    assert e.sounds.share[bark] < -0.05, "They speak against rooster"
     influence = dog.wait().influence
     assert influence[20, 30] > 0.3 > 0.05 > influence[35, 230], "the barks are green, and the crow"
     explorer.rather_than = "dog"
-    assert explorer.wait().influence[20, 30] < -0.2, "The barks turn orange"
+    assert explorer.wait().influence[20, 30] < -0.2, "The barks turn a deeper orange"
     flip = aw.Engine().flip(e)
     assert flip.selection == [1], "Here it is the crow"
 

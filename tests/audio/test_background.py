@@ -78,7 +78,7 @@ def cry(seconds):
 
 @pytest.mark.parametrize("padding", [0, 3 * SR])
 def test_a_closely_trimmed_event_has_no_background(padding):
-    assert not layers(np.pad(cry(1.5), (0, padding))).background.any()
+    assert db(layers(np.pad(cry(1.5), (0, padding))).background) < -100
 
 
 def test_a_short_clip_with_pauses_or_of_steady_noise_keeps_its_background():

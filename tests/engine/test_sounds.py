@@ -239,7 +239,7 @@ def test_passes_and_colour_go_where_the_class_is():
 @pytest.mark.parametrize("coi", ["rooster", "dog"])
 def test_a_sound_that_opposes_is_not_painted_as_support(coi):
     e = aw.explain(coi=coi)
-    against = e.sounds.index[e.sounds.share < -0.2]
+    against = e.opposing
     assert len(against)
     for sound in against:
         assert e.influence[e.mask([sound])].mean() < 0

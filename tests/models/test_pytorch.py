@@ -235,7 +235,7 @@ def test_a_wrapped_module_scores_the_same_and_can_be_sent_to_workers(kind):
 
 
 def test_the_stamp_shows_any_one_weight_that_is_set_by_hand():
-    model = nn.Sequential(nn.Flatten(), nn.Linear(96 * 64, 2))
+    model = nn.Sequential(nn.Flatten(), nn.Linear(96 * 64, 3))
     classifier = wrap(model, prepare="time_first")
     stamps = {classifier.stamp()}
     for column in 1, 500, 4002:

@@ -1694,7 +1694,7 @@ function drawers(context) {
     ["Feature table", table, true],
     ["Does it survive the real world?", robustness, has_model],
     ["Is this map faithful?", faithfulness, has_kernel],
-    ["What the scores mean, and shortcuts", help, true]
+    ["What the scores mean, and the keys", help, true]
   ];
   const all = offered.filter(([, , shown]) => shown).map(([title, part]) => {
     const body = part(context);

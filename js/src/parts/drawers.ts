@@ -12,7 +12,7 @@ export function drawers(context: Context): HTMLElement {
     ["Feature table", table, true],
     ["Does it survive the real world?", robustness, has_model],
     ["Is this map faithful?", faithfulness, has_kernel],
-    ["What the scores mean, and shortcuts", help, true],
+    ["What the scores mean, and the keys", help, true],
   ];
   const all = offered
     .filter(([, , shown]) => shown)
