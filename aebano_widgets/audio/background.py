@@ -35,7 +35,7 @@ _FILL_OF_ZEROS = 3e-3
 
 
 @dataclass(frozen=True)
-class Layers:
+class Backdrop:
     """Waveforms as long as the clip. Its events and tones are the clip minus `background`."""
 
     background: Floats
@@ -44,7 +44,7 @@ class Layers:
     """What digital silence becomes when it is removed: that floor, continued. Zero elsewhere."""
 
 
-def separate(samples: Floats, frontend: Frontend) -> Layers:
+def separate(samples: Floats, frontend: Frontend) -> Backdrop:
     """The layers of mono samples at the front end's rate."""
     sr, n = frontend.sr, len(samples)
     samples = np.asarray(samples, np.float32)
@@ -83,7 +83,7 @@ def separate(samples: Floats, frontend: Frontend) -> Layers:
         power = np.square(samples).sum(dtype=np.float64) / max(n - silent.sum(), 1)
         fill += noise * np.float32(power**0.5 * 10 ** (_FILL_DB / 20) or _FILL_OF_ZEROS)
         fill *= silent
-    return Layers(background, fill)
+    return Backdrop(background, fill)
 
 
 def _silence(samples: Floats, sr: int) -> tuple[Mask, Mask]:

@@ -102,6 +102,12 @@ class Patch:
         return bool(self.level.max() == self.level.min())
 
 
+def joined(patches: Sequence[Patch], windows: Iterable[Floats] | None = None) -> Floats:
+    """(frames, bands) from a window for each of successive patches, by default their levels."""
+    each = (patch.level for patch in patches) if windows is None else windows
+    return np.concatenate([x[patch.skip :] for x, patch in zip(each, patches, strict=True)])
+
+
 class Clip:
     """The patches of a sound, computed when asked for. Numbers count from the file's start.
 
@@ -155,10 +161,11 @@ class Clip:
         """Where the sound of a range begins, given its first frame."""
         return (frame + self.frontend.lag * (frame != self.origin)) * self.frontend.hop
 
-    def last_sample(self, stop: int) -> int:
-        """Where the sound of a range stops, given where its frames do."""
-        inside = (stop + self.frontend.lag) * self.frontend.hop
-        return inside if stop < self.n_frames else self.sound.n_samples
+    def heard(self, frames: range) -> tuple[int, int]:
+        """The first sample of a range's sound, and the stop."""
+        inside = (frames.stop + self.frontend.lag) * self.frontend.hop
+        stop = inside if frames.stop < self.n_frames else self.sound.n_samples
+        return self.first_sample(frames.start), stop
 
     def excerpt(self, patches: range) -> Excerpt:
         """The sound of those patches' windows, with what resynthesis needs on either side."""
@@ -198,7 +205,7 @@ class Clip:
     def patch(self, index: int) -> Patch:
         ((first, size, _),) = self.windows(self.window, own := self.frames(range(index, index + 1)))
         padding = max(0, size - max(self.n_frames - self.origin, 1))
-        level = self.levels(Window(first, size))
+        level = self.levels(first, size)
         return Patch(self.frontend, index, first, own.start - first, padding, level)
 
     def frames(self, patches: range) -> range:
@@ -217,9 +224,14 @@ class Clip:
         """The own window of each of those patches."""
         return self.windows(self.window, self.frames(patches))
 
-    def levels(self, window: Window) -> Floats:
-        """(frames, bands), before the front end's whole-window step."""
-        return self._levels(window.first, window.frames)
+    def levels(self, first: int, count: int) -> Floats:
+        """(count, bands) from that frame, before the front end's whole-window step."""
+        self.check_size()
+        frontend, sound = self.frontend, self.sound
+        if self.origin:
+            # The front end then pads the range's start as it would a file's.
+            sound = Excerpt(sound.read(self.origin * frontend.hop, sound.n_samples))
+        return frontend.levels(sound, first - self.origin, count)
 
     def check_size(self) -> None:
         """Refuse a window that would take too much memory."""
@@ -231,14 +243,6 @@ class Clip:
                 "a range with start and end, or give the classifier a fixed window (frames= or "
                 "window_s=)."
             )
-
-    def _levels(self, first: int, count: int) -> Floats:
-        self.check_size()
-        frontend, sound = self.frontend, self.sound
-        if self.origin:
-            # The front end then pads the range's start as it would a file's.
-            sound = Excerpt(sound.read(self.origin * frontend.hop, sound.n_samples))
-        return frontend.levels(sound, first - self.origin, count)
 
     def samples(self, window: Window) -> tuple[int, int]:
         """The first sample that a waveform model is given for the window, and the stop."""
@@ -256,7 +260,7 @@ class Clip:
         levels: dict[Window, Floats] = {}
         for run in neighbours(windows):
             first, size = run[0].first, run[0].frames
-            shared = self._levels(first, run[-1].first + size - first)
+            shared = self.levels(first, run[-1].first + size - first)
             levels |= {window: shared[window.first - first :][:size] for window in run}
         return self.frontend.finish(np.stack([levels[window] for window in windows]))
 

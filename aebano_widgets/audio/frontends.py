@@ -17,6 +17,9 @@ from .recording import Sound
 
 __all__ = ["SCENE", "STFT", "VGGISH", "YAMNET", "AudioSetMel", "Frontend", "LibrosaMel"]
 
+ULTRASOUND_SR = 96_000
+"""A higher rate is for sound that people cannot hear."""
+
 
 def _ln(linear: Floats, offset: float) -> Floats:
     return np.asarray(np.log(linear + offset))
@@ -275,7 +278,7 @@ class WaveformGrid(Frontend):
         Its hop divides the model's window, if one near `frame_s` can.
         """
         # Ultrasound is sampled for calls of a few ms, whose pitch no mel scale suits.
-        ultrasonic = sr > 96_000
+        ultrasonic = sr > ULTRASOUND_SR
         given: dict[str, Any] = {
             "frame_s": 0.001 if ultrasonic else max(0.01, 40 / sr),
             "bands": min(64, max(sr // 100, 40)),

@@ -97,7 +97,7 @@ class LevelEdits:
     def _cells(self, clip: Clip, window: Window, rows: list[int]) -> Floats:
         pieces = list(self._pieces(window, rows))
         own = [patch.level for patch, _, _ in pieces if patch.first == window.first]
-        levels = np.repeat((own[0] if own else clip.levels(window))[None], len(rows), axis=0)
+        levels = np.repeat((own[0] if own else clip.levels(*window[:2]))[None], len(rows), axis=0)
         for patch, target, masks in pieces:
             low = max(patch.frames.start, window.first)
             count = max(min(patch.frames.stop, window.first + window.frames) - low, 0)

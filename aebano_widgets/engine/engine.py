@@ -1,7 +1,7 @@
 """Explaining one clip, once or again and again."""
 
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,11 +24,9 @@ from .methods.bands import TimeBands
 from .methods.own_map import OwnMap
 from .options import OPTIONS, READING, SETTINGS, Reading, split, takes
 from .perturbations import find_perturbation
-from .prober import CACHE_MB, Prober
+from .prober import CACHE_MB, Checkpoint, Prober
 from .questions import Flip, effect, flip
 from .results import Effect
-
-Checkpoint = Callable[[], object] | None
 
 
 @dataclass(frozen=True)

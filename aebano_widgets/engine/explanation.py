@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, frozen
-from ..audio.clip import Clip, Patch, Window
+from ..audio.clip import Clip, Patch, Window, joined
 from ..audio.frontend import Frontend
 from ..audio.recording import Excerpt
+from ..audio.resynthesis import add_into
 from ..audio.separation import Separation
 from ..errors import SettingError, one_of, whole
 from ..models.outputs import Scores, pool
 from . import archive, sentences, table
-from .features import Feature, Selected, Selection, split
+from .features import FeatureId, Selected, Selection, split
 from .listening import Listening
 from .options import Settings
 from .results import NEUTRAL, Findings, PatchResult
@@ -78,6 +79,11 @@ class Explanation:
         return Target.of(self.coi, self.settings.rather_than, self.probabilities)
 
     @property
+    def subject(self) -> str:
+        """What is explained, such as “dog” rather than “rooster”."""
+        return f"“{self.label}”" + (f" rather than “{self.rival}”" if self.rival else "")
+
+    @property
     def method(self) -> str:
         return self.settings.method
 
@@ -128,13 +134,13 @@ class Explanation:
         return table.sounds(self.findings)
 
     @property
-    def supporting(self) -> list[Feature]:
+    def supporting(self) -> list[FeatureId]:
         """The smallest set of sounds found that carries the class; under another method, every
         feature that is painted as support."""
         return [*self.findings.supporting] if self.findings else self._painted(1)
 
     @property
-    def opposing(self) -> list[Feature]:
+    def opposing(self) -> list[FeatureId]:
         """The sounds, or the features, that speak against the class."""
         return [*self.findings.opposing] if self.findings else self._painted(-1)
 
@@ -142,8 +148,8 @@ class Explanation:
     def headline(self) -> str:
         """The main finding, in one sentence."""
         if self.findings:
-            return sentences.of_sounds(self._subject, self.findings)
-        return sentences.of_patches(self._subject, self.done) if self.finished else ""
+            return sentences.of_sounds(self.subject, self.findings)
+        return sentences.of_patches(self.subject, self.done) if self.finished else ""
 
     @property
     def mean_npirp(self) -> float:
@@ -157,12 +163,12 @@ class Explanation:
     @property
     def notes(self) -> list[str]:
         """What to keep in mind when reading the scores, in sentences."""
-        return [*self.method_notes, *sentences.caveats(self._subject, self.done, self.perturbation)]
+        return [*self.method_notes, *sentences.caveats(self.subject, self.done, self.perturbation)]
 
     @cached_property
     def spectrogram(self) -> Floats:
         """The log-spectrum that the model was given."""
-        return frozen(self.joined(patch.cells for patch in self.patches))
+        return frozen(joined(self.patches, (patch.cells for patch in self.patches)).T)
 
     @cached_property
     def feature_map(self) -> Ints:
@@ -232,19 +238,22 @@ class Explanation:
         if self.results and self.results[0].target is None:
             # A window reaches a little past the sound that is played, and is changed there too.
             stop = self.excerpt.first + len(self.excerpt.samples)
-            samples = self.excerpt.samples.copy()
-            (change,) = replace(self.listening, stop=stop).mix(selection, False)
-            samples[len(samples) - len(change) :] += change
-            clip = self.clip.with_sound(
-                Excerpt(samples, self.excerpt.first, self.excerpt.n_samples)
-            )
-            return self.joined(self.frontend.finish(clip.levels(p.own)) for p in self.patches)
+            clip = self.changed(replace(self.listening, stop=stop).mix(selection, False)[0])
+            # A waveform model is not given these cells, so they cannot come from `inputs`.
+            levels = (clip.levels(*patch.own[:2]) for patch in self.patches)
+            return joined(self.patches, map(self.frontend.finish, levels)).T
         cells = self.spectrogram.copy()
         for patch, result, mask in self.masks(selection):
             assert result.target is not None
-            levels = np.where(np.pad(mask, ((patch.skip, 0), (0, 0))), result.target, patch.level)
-            cells[:, self.columns(patch)] = self.frontend.finish(levels)[patch.skip :].T
+            level = np.where(np.pad(mask, ((patch.skip, 0), (0, 0))), result.target, patch.level)
+            cells[:, self.columns(patch)] = self.frontend.finish(level)[patch.skip :].T
         return cells
+
+    def changed(self, change: Floats) -> Clip:
+        """The recording with those samples added, from `first_sample` on."""
+        samples, first = self.excerpt.samples.copy(), self.excerpt.first
+        add_into(samples, first, change, self.first_sample)
+        return self.clip.with_sound(Excerpt(samples, first, self.excerpt.n_samples))
 
     @cached_property
     def clip(self) -> Clip:
@@ -264,8 +273,7 @@ class Explanation:
 
     @cached_property
     def listening(self) -> Listening:
-        start = self.clip.first_sample(self.patches[0].frames.start)
-        stop = self.clip.last_sample(self.patches[-1].frames.stop)
+        start, stop = self.clip.heard(self.clip.frames(self.span))
         return Listening(self.patches, self.results, self.excerpt, self.separation, start, stop)
 
     def audio(self, features: Selection = (), mode: str = "only") -> Floats:
@@ -349,23 +357,15 @@ class Explanation:
         first = self.patches[0].frames.start
         return slice(patch.frames.start - first, patch.frames.stop - first)
 
-    def joined(self, windows: Iterable[Floats]) -> Floats:
-        """A map from a (frames, bands) window for each patch."""
-        return np.concatenate([x[p.skip :] for x, p in zip(windows, self.patches, strict=True)]).T
-
     def _paint(self, cells: Callable[[PatchResult], Any], dtype: Any) -> Any:
         out = np.zeros((len(self.frame_edges_s) - 1, self.frontend.bands), dtype)
         for patch, result in self.done:
             out[self.columns(patch)] = cells(result)
         return frozen(out.T)
 
-    @property
-    def _subject(self) -> str:
-        return f"“{self.label}”" + (f" rather than “{self.rival}”" if self.rival else "")
-
     @cached_property
-    def _mean_influence(self) -> dict[Feature, float]:
-        means: dict[Feature, float] = {}
+    def _mean_influence(self) -> dict[FeatureId, float]:
+        means: dict[FeatureId, float] = {}
         for patch, result in self.done:
             ids, values = (
                 result.feature_map.ravel(),
@@ -375,5 +375,5 @@ class Explanation:
             means |= {(patch.index, n): mean for n, mean in enumerate(own.tolist(), 1)}
         return means
 
-    def _painted(self, sign: int) -> list[Feature]:
+    def _painted(self, sign: int) -> list[FeatureId]:
         return [feature for feature, mean in self._mean_influence.items() if sign * mean >= NEUTRAL]

@@ -13,10 +13,10 @@ from ..audio.clip import Patch
 from ..errors import SettingError, whole
 from .results import PatchResult
 
-Feature: TypeAlias = int | tuple[int, int]
+FeatureId: TypeAlias = int | tuple[int, int]
 """A whole sound's id, or (patch from 0, feature from 1)."""
 
-Selection: TypeAlias = Iterable[Feature] | Mask
+Selection: TypeAlias = Iterable[FeatureId] | Mask
 """Features, or a (bands, frames) mask over the whole range."""
 
 
@@ -46,10 +46,10 @@ def is_mask(selection: object) -> bool:
     return isinstance(selection, np.ndarray) and selection.dtype == bool
 
 
-def as_features(selection: Any) -> list[Feature]:
+def as_features(selection: Any) -> list[FeatureId]:
     """Distinct ids and pairs, of plain integers."""
 
-    def feature(given: Any) -> Feature:
+    def feature(given: Any) -> FeatureId:
         if isinstance(given, Real):
             return whole("A sound", given, 1)
         patch, number = given

@@ -21,6 +21,9 @@ from .edits import NOTHING, Edits, LayerEdits, LevelEdits, Pass
 from .perturbations import MEMORY, Fill, Remove
 from .target import Target
 
+Checkpoint = Callable[[], object] | None
+"""Called before each batch. It may raise, to abandon the work."""
+
 CACHE_MB = 256
 # A range that is cut closely around an event does not show the background by itself.
 _CONTEXT_S = 5
@@ -40,12 +43,11 @@ class Prober:
         span: range | None = None,
         *,
         cache: Cache | None = None,
-        checkpoint: Callable[[], object] | None = None,
+        checkpoint: Checkpoint = None,
     ) -> None:
         self.clip, self.classifier, self.cache = clip, classifier, cache or Cache(CACHE_MB)
         self.span = span or range(clip.n_patches)
         self.checkpoint = checkpoint or (lambda: None)
-        """Called before each batch. It may raise, to abandon the work."""
 
     @property
     def frames(self) -> range:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Floats
-from ..audio.recording import Excerpt
 from ..errors import SettingError
 from ..models.labels import class_index
 from ..models.outputs import Scores, pool
@@ -61,11 +60,7 @@ def effect(prober: Prober, e: Explanation, selection: Selection) -> Effect:
     else:
         # The thesis's methods judge each patch by itself.
         rows = [prober.probe(p, mask[None, ..., e.columns(p), :], *how) for p in patches]
-        p, odds = (
-            np.concatenate([vars(row)[name] for row in rows])
-            for name in ("probabilities", "log_odds")
-        )
-        after = replace(before, probabilities=p, log_odds=odds)
+        after = Scores.joined(rows)
     parts = tuple(scored(patch.index, before[n], after[n]) for n, patch in enumerate(patches))
     everywhere = prober.perturbed(e.patches, mask[None], e.windows, *how)[0]
     clip = prober.pooled(everywhere, e.windows)
@@ -111,10 +106,7 @@ def flip(prober: Prober, e: Explanation, to: str | int | None) -> Flip | None:
         return [*map(float, lead(prober.pooled(scores, e.windows)))]
 
     def confirmed(sounds: frozenset[int]) -> Flip | None:
-        samples = prober.excerpt.samples.copy()
-        played, at = e.audio(sorted(sounds), "perturbed"), e.first_sample - prober.excerpt.first
-        samples[at : at + len(played)] = played
-        heard = prober.clip.with_sound(Excerpt(samples, prober.excerpt.first, e.excerpt.n_samples))
+        heard = e.changed(e.listening.mix(sorted(sounds), False)[0])
         after = prober.pooled(Prober(heard, classifier).predict(e.windows), e.windows)
         if lead(after) <= 0:
             return None

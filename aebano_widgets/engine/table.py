@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..audio.clip import Patch
+from ..audio.clip import Patch, joined
 from ..audio.frontend import Frontend
 from .results import Findings, PatchResult
 
@@ -48,7 +48,7 @@ def bulk(patches: Sequence[Patch], cells: Mask) -> Box:
     A few stray cells would stretch their bounds over everything.
     """
     frontend = patches[0].frontend
-    levels = np.concatenate([patch.level[patch.skip :] for patch in patches])[cells]
+    levels = joined(patches)[cells]
     weights = np.zeros(cells.shape, np.float32)
     weights[cells] = (levels - levels.min() + 0.02 * np.ptp(levels) + 1e-6) ** 2
     return _box(frontend, patches[0].frames.start, [weights.sum(1), weights.sum(0)], 0.02)

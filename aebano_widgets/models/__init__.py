@@ -1,1 +1,1 @@
-"""Classifiers, and everything that touches TensorFlow."""
+"""Classifiers, their steps and outputs, and the frameworks that run them."""

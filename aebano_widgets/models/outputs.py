@@ -1,5 +1,6 @@
 """Probabilities and log-odds from raw outputs, and the one pool over windows and frames."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +72,11 @@ class Scores:
     def _pair(cls, p: Floats, log_odds: Floats) -> "Scores":
         no = np.where(p < 0.5, 1 - p, expit(-log_odds))
         return cls(np.concatenate([no, p], -1), np.concatenate([-log_odds, log_odds], -1), True)
+
+    @classmethod
+    def joined(cls, rows: Sequence["Scores"]) -> "Scores":
+        both = np.concatenate([[row.probabilities, row.log_odds] for row in rows], axis=1)
+        return cls(both[0], both[1], rows[0].binary)
 
     def __getitem__(self, index: Any) -> "Scores":
         return Scores(self.probabilities[index], self.log_odds[index], self.binary)

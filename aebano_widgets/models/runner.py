@@ -41,9 +41,7 @@ class Runner:
 
     def native(self, batch: Floats) -> Floats:
         """The backend's own output."""
-        # TensorFlow rounds a batch of one differently, and a score must not depend on its company.
-        least = max(self.least, min(self.most or 2, 2))
-        native = self._in_parts(lambda rows: [self._run(self._input(rows))], [batch], least)[0]
+        native = self._in_parts(lambda rows: [self._run(self._input(rows))], [batch])[0]
         self._shapes[batch.shape[1]] = native.shape[1:]
         return native
 
@@ -61,7 +59,7 @@ class Runner:
         def read(rows: Floats) -> list[Floats]:
             return self.backend.activations(self._input(rows), layers)
 
-        return self._in_parts(read, [batch], max(self.least, min(self.most or 2, 2)))
+        return self._in_parts(read, [batch])
 
     def gradient(self, batch: Floats, weights: Floats, layer: Layer | None) -> list[Floats]:
         """d(raw . weights) at a layer or else at the batch, the values there, and the raw outputs.
@@ -96,7 +94,7 @@ class Runner:
             gradient, _, native = self.backend.gradient(fitted.apply(prepared), weights, None)
             return back(fitted.undo(gradient)), rows, native
 
-        return self._in_parts(differentiate, [batch, weights], self.least)
+        return self._in_parts(differentiate, [batch, weights], 1)
 
     def _native_shape(self, batch: Floats) -> tuple[int, ...]:
         if batch.shape[1] not in self._shapes:
@@ -104,10 +102,11 @@ class Runner:
         return len(batch), *self._shapes[batch.shape[1]]
 
     def _in_parts(
-        self, call: Callable[..., Sequence[Floats]], arrays: Sequence[Floats], least: int
+        self, call: Callable[..., Sequence[Floats]], arrays: Sequence[Floats], least: int = 2
     ) -> list[Floats]:
         """`call` on as many rows of the arrays as the model may have, the last one repeated."""
-        n, results = len(arrays[0]), []
+        # TensorFlow rounds a batch of one differently, and a score must not depend on its company.
+        n, results, least = len(arrays[0]), [], max(self.least, min(self.most or least, least))
         for start in range(0, n, self.most or n):
             count = min(self.most or n, n - start)
             rows = [array[start : start + count] for array in arrays]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -17,7 +17,7 @@ from ..engine.explanation import Explanation
 from ..engine.features import ranks, smooth_field
 from ..engine.job import progress_bar
 from ..engine.perturbations import FILLS, Fill
-from ..engine.prober import Prober
+from ..engine.prober import Checkpoint, Prober
 from ..engine.target import Target
 from ..errors import SettingError
 from ..models.classifier import Classifier
@@ -153,7 +153,7 @@ def faithfulness(
     explanation: Explanation,
     classifier: Classifier | None = None,
     *,
-    checkpoint: Callable[[], object] | None = None,
+    checkpoint: Checkpoint = None,
     progress: bool = True,
 ) -> Faithfulness:
     """Check `explanation.relevance` against the model, at 166 model passes a patch, and more
@@ -238,9 +238,7 @@ def top_cells(explanation: Explanation, share: float) -> Mask:
     return errors.share("share", share) > cell_ranks(explanation)
 
 
-def _prober(
-    e: Explanation, classifier: Classifier, checkpoint: Callable[[], object] | None
-) -> Prober:
+def _prober(e: Explanation, classifier: Classifier, checkpoint: Checkpoint) -> Prober:
     """A prober of the explanation's own sound, if the classifier reproduces its scores."""
     if classifier.frontend == e.frontend:
         classifier.meet(e.clip)

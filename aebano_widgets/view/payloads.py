@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from ..arrays import Floats
-from ..audio.clip import Clip, Patch
+from ..audio.clip import Clip, Patch, joined
 from ..audio.resynthesis import Resynthesis
 from ..engine.explanation import Explanation
 from ..engine.features import Selection
@@ -65,7 +65,7 @@ def spectrogram(
     """Successive patches, on the axis of the recording that they are part of."""
 
     def levels(windows: Sequence[Floats] | Floats) -> protocol.Packed:
-        cells = np.concatenate([x[p.skip :] for x, p in zip(windows, patches, strict=True)]).T
+        cells = joined(patches, windows).T
         return pack(grey_levels(cells, cells))
 
     windows, start = [patch.cells for patch in patches], patches[0].frames.start
@@ -210,7 +210,7 @@ def stem_samples(e: Explanation, result: PatchResult) -> int:
 
 
 def _heard(clip: Clip, patches: Sequence[Patch]) -> tuple[int, int]:
-    return clip.first_sample(patches[0].frames.start), clip.last_sample(patches[-1].frames.stop)
+    return clip.heard(range(patches[0].frames.start, patches[-1].frames.stop))
 
 
 def _samples(clip: Clip, patches: Sequence[Patch], patch: Patch) -> tuple[int, int]:

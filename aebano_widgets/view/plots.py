@@ -195,9 +195,8 @@ def plot(e: Explanation, kind: str, colours: str, score: str) -> Plot:
         axes.tick_params(labelbottom=True)
         axes.set_xlabel("Seconds")
     draw.top(figure.add_subplot(grid[0, 1]))
-    subject = f"{e.label} rather than {e.rival}" if e.rival else e.label
     figure.suptitle(
-        f"{subject} in {e.name}, {times(*e.frame_edges_s[[0, -1]])}: {e.method}, "
+        f"{e.subject} in {e.name}, {times(*e.frame_edges_s[[0, -1]])}: {e.method}, "
         f"{e.perturbation}, mean nPIRP {e.mean_npirp:.2f}\n{textwrap.fill(e.headline, 130)}",
         size=10,
     )

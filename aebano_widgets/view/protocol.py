@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats
+from ..engine.features import FeatureId as FeatureId
+from ..engine.table import Box as Box
 
 Range = tuple[float, float]
-FeatureId = int | tuple[int, int]
-Box = tuple[float, float, float, float]
 
 SHARED: dict[str, Any] = json.loads(Path(__file__).with_name("shared.json").read_bytes())
 """The constants that the front end is built with too."""

@@ -12,18 +12,19 @@ from scipy import fft
 from scipy.io import wavfile
 
 from ..audio.background import separate
-from ..audio.frontends import WaveformGrid
+from ..audio.frontends import ULTRASOUND_SR, WaveformGrid
 from ..audio.recording import Segment, open_recording
+from ..engine.sentences import pitches
 from ..study.survey.result import Survey
 
 _LONGEST_S, _MARGIN_S = 4.0, 0.3
-_ULTRASOUND = 96_000
 
 
 def describe(sound: Any) -> str:
     """`sound` is a row of `Survey.gallery`."""
-    pitch = f"{sound.low_hz / 1000:.2g}-{sound.high_hz / 1000:.2g} kHz"
-    return f"{sound.kind}, {pitch}, {sound.end_s - sound.start_s:.1f} s"
+    return (
+        f"{sound.kind}, {pitches(sound.low_hz, sound.high_hz)}, {sound.end_s - sound.start_s:.1f} s"
+    )
 
 
 def card(survey: Survey, sound: Any) -> str:
@@ -44,7 +45,7 @@ def card(survey: Survey, sound: Any) -> str:
         hz, time = fft.rfftfreq(len(samples), 1 / sr), np.arange(len(samples)) / sr
         heard = fft.irfft(spectrum * (hz >= sound.low_hz) * (hz <= sound.high_hz), len(samples))
         heard *= np.clip(np.minimum(time - start, end - time) / 0.03 + 1, 0, 1)
-    slowed, wav, png = 10 if sr > _ULTRASOUND else 1, io.BytesIO(), io.BytesIO()
+    slowed, wav, png = 10 if sr > ULTRASOUND_SR else 1, io.BytesIO(), io.BytesIO()
     wavfile.write(wav, sr // slowed, (16_000 * heard / (np.abs(heard).max() or 1)).astype(np.int16))
     cells = frontend.spectrogram(samples)
     floor = float(np.quantile(cells, 0.05))

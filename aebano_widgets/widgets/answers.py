@@ -1,19 +1,17 @@
 """What the browser asks about an explanation, answered by the model and put as plain data."""
 
-from collections.abc import Callable
 
 from ..audio.changes import CHANGES
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation
 from ..engine.features import Selection
 from ..engine.methods import find_method
+from ..engine.prober import Checkpoint
 from ..errors import AebanoError, ModelChangedError
 from ..study.faithfulness import faithfulness, top_cells
 from ..study.robustness import Robustness
 from ..view import payloads, protocol
 from ..view.protocol import Chosen
-
-Checkpoint = Callable[[], object]
 
 
 def reached(e: Explanation, chosen: Chosen) -> bool:
@@ -40,9 +38,8 @@ def effect(e: Explanation, number: int, chosen: Chosen, engine: Engine | None) -
 
 def check_title(e: Explanation) -> str:
     start, end = e.frame_edges_s[[0, -1]]
-    subject = e.label + (f" rather than {e.rival}" if e.rival else "")
     how = f"{find_method(e.method).title}, {e.perturbation}, {e.settings.max_features} features"
-    return f"{how}: {subject}, {start:.1f}\u2013{end:.1f} s."
+    return f"{how}: {e.subject}, {start:.1f}\u2013{end:.1f} s."
 
 
 def check(e: Explanation, engine: Engine, checkpoint: Checkpoint) -> protocol.Check:

@@ -44,7 +44,7 @@ class OwnMap(MapMethod):
             frame = np.minimum(np.arange(len(samples)) // clip.frontend.hop, count - 1)
             return np.repeat(np.bincount(frame, samples, count)[:, None], bands, axis=1)
 
-        first, stop = clip.first_sample(frames.start), clip.last_sample(frames.stop)
+        first, stop = clip.heard(frames)
         length = len(range(*clip.samples(windows[0]))) if clip.takes_samples else 0
         each = len(windows), clip.window, bands
         # Of a square map, only the batch axis tells that time comes first.

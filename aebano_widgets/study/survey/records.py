@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ...arrays import Mask
+from ...audio.clip import joined
 from ...engine.engine import Engine
 from ...engine.explanation import Explanation
 from ...engine.results import SoundResult
@@ -129,7 +130,7 @@ def _verdict(explanation: Explanation, classifier: Classifier) -> Row:
 def near_silent(explanation: Explanation) -> Mask:
     """(bands, frames): the cells far below the clip's loudest, or fainter than a faint hiss."""
     frontend = explanation.frontend
-    levels = explanation.joined(patch.level for patch in explanation.patches)
+    levels = joined(explanation.patches).T
     far_below = frontend.louder(levels.max(keepdims=True), -_BELOW_PEAK_DB)
     hiss = frontend.compress(frontend.white_noise * frontend.gain(-_BELOW_FULL_SCALE_DB))
     return levels <= np.maximum(far_below, hiss[:, None]).astype(np.float32)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....arrays import Floats, Ints, Mask
+from ...results import KINDS
 from .pieces import Form, Pieces
 
-_KINDS = ("event", "event", "tone", "background", "silence")
+_KINDS = ("event", *KINDS)  # of each form
 _PITCH = np.array([2, 2, 3, 0.1, 0])  # how much pitch sets apart the pieces of each form
 _TOGETHER = 0.3  # how far a piece takes on the evidence of its whole event
 _SUPPORTS = 0.45  # of the strongest event's evidence

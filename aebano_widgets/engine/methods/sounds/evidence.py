@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from ....arrays import Floats, Mask
-from ....audio.clip import Window
+from ....audio.clip import Window, joined
 from ....audio.separation import Separation, to_power
 from ....threads import in_parallel, one_blas_thread
 from ...prober import Prober
@@ -319,8 +319,7 @@ def _draw(random: np.random.Generator, tiles: int) -> Floats:
 
 def tiling(prober: Prober) -> Tiling:
     def make() -> Tiling:
-        patches, separation = map(prober.patch, prober.span), prober.separation
-        levels = np.concatenate([patch.level[patch.skip :] for patch in patches])
+        levels, separation = joined([*map(prober.patch, prober.span)]), prober.separation
         with one_blas_thread():
             return Tiling(prober, separation, levels)
 

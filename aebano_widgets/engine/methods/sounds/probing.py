@@ -229,5 +229,5 @@ class ProbeEdits:
         )
         levels = frontend.compress(power ** np.float32(frontend.analysis.power / 2))
         if before := probe.window.frames - levels.shape[1]:
-            levels = np.concatenate([[clip.levels(probe.window)[:before]] * 2, levels], axis=1)
+            levels = np.concatenate([[clip.levels(probe.window.first, before)] * 2, levels], axis=1)
         return frontend.finish(levels.astype(np.float32))
