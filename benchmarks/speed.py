@@ -128,7 +128,7 @@ def plain_loop(classifier):
     from aebano_widgets.models.backends.keras.framework import keras
 
     model, offset = classifier.model, classifier.frontend.log_offset
-    names = classifier.layer_names(96)
+    names = classifier.inside.names(96)
     suffix = ".relu" if classifier.name == "YAMNet" else ""
     layers = keras.Model(model.inputs[0], [model.get_layer(n + suffix).output for n in names])
     predict = partial(model.predict, verbose=0)

@@ -162,10 +162,10 @@ class Prober:
 
     def activations(self, patches: Sequence[Patch]) -> list[Grid]:
         """The layers for hypercolumns in each patch's own window, if the model has any."""
-        if not self.classifier.has_layers(self.clip.window):
+        if not self.classifier.inside.names(self.clip.window):
             return []
         batches = [
-            self.classifier.activations(self._inputs([patch.own for patch in patches[rows]]))
+            self.classifier.inside.activations(self._inputs([patch.own for patch in patches[rows]]))
             for rows in self.batches(len(patches))
         ]
         return [
@@ -177,7 +177,7 @@ class Prober:
         """Grad-CAM or, if `averaged`, CAM in the patch's own window."""
         self.checkpoint()
         weights = target.weights(self.classifier.n_outputs)
-        return self.classifier.class_map(self._inputs([patch.own]), weights, layer, averaged)
+        return self.classifier.inside.class_map(self._inputs([patch.own]), weights, layer, averaged)
 
     def gradient(self, levels: Floats, target: Target, near: Floats) -> tuple[Floats, Scores]:
         """The slope of the target at each of (n, frames, bands) levels, and their scores.
@@ -188,7 +188,7 @@ class Prober:
         weights = target.weights(
             classifier.n_outputs, near if classifier.link == "softmax" else None
         )
-        slopes, raw = classifier.gradient(
+        slopes, raw = classifier.inside.gradient(
             levels, np.broadcast_to(weights, (len(levels), weights.shape[1]))
         )
         return slopes, classifier.scores(raw)

@@ -23,9 +23,8 @@ from ..errors import ModelError, SettingError, as_list, one_of, whole
 from . import backends, checking, outputs, selftest, steps, storage
 from .backends.function import Function
 from .backends.protocol import Output
-from .geometry import Grid
+from .inside import Inside
 from .labels import as_labels, class_index, fit_labels
-from .layers import Layers
 from .outputs import Resolution, Scores
 from .readout import Activation, Readout
 from .runner import Runner
@@ -113,8 +112,7 @@ class Classifier:
         self._resolution = Resolution()
         self.example = lru_cache(4)(self._example)
         self.seen = lru_cache(4)(self._seen)
-        self.has_gradients = lru_cache(4)(self._has_gradients)
-        self._layers = Layers(self._runner, frontend, lru_cache(2)(self._examples), self.layers)
+        self.inside = Inside(self._runner, frontend, lru_cache(2)(self._examples), self.layers)
         try:
             fixed = None if self.backend.pads else frontend.frames
             self._try_out(frontend.n_samples(fixed) if fixed else 2 * frontend.sr)
@@ -350,39 +348,6 @@ class Classifier:
         """All that the model has learnt, as far as it can be read."""
         return self.backend.weights()
 
-    def has_layers(self, frames: int) -> bool:
-        """Whether `activations` gives any, for windows of that many frames."""
-        return bool(self._layers.for_hypercolumns(self._length(frames)))
-
-    def activations(self, batch: Floats) -> list[Grid]:
-        """The layers for hypercolumns, if the model has any."""
-        return self._layers.activations(batch)
-
-    def layer_names(self, frames: int) -> list[str]:
-        """The names of those layers."""
-        return [layer.name for layer in self._layers.for_hypercolumns(self._length(frames))]
-
-    def why_no_map(self, frames: int, layer: str | None, averaged: bool) -> str | None:
-        """What stands in the way of Grad-CAM or, if `averaged`, of CAM."""
-        try:
-            self._layers.for_map(self._length(frames), layer, averaged)
-        except ModelError as error:
-            return str(error)
-        return None
-
-    def class_map(self, batch: Floats, weights: Floats, layer: str | None, averaged: bool) -> Grid:
-        """Grad-CAM or, if `averaged`, CAM of the raw outputs times (n, outputs) `weights`."""
-        return self._layers.class_map(batch, weights, layer, averaged)
-
-    def gradient(self, levels: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """d(raw . weights)/d levels for (n, frames, bands) levels, and the raw outputs.
-
-        Ask `has_gradients(frames)` first. What is not finite becomes 0.
-        """
-        gradient, _, raw = self._runner.gradient(self.frontend.finish(levels), weights, None)
-        finite = np.where(np.isfinite(gradient), gradient, 0).astype(np.float32)
-        return self.frontend.finish_gradient(levels, finite), raw
-
     @property
     def undoes_muting(self) -> bool:
         """Whether a step takes edges, or normalises each frame or band."""
@@ -406,21 +371,6 @@ class Classifier:
         if self._waveform or not self.prepare:
             return frozen(np.ones((frames, self.frontend.bands), bool))
         return frozen(steps.seen(self.prepare, self.example(frames).patch(0).cells))
-
-    def _has_gradients(self, frames: int) -> bool:
-        """Whether gradients reach the cells. They stop at NumPy code, and at rounding."""
-        if self._waveform or isinstance(self.backend, Function):
-            return False
-        try:
-            cells = self._examples(frames)
-            gradient = self._runner.trial_gradient(cells, None)
-            self.frontend.finish_gradient(cells, np.zeros_like(cells))
-            return bool(gradient.any())
-        except NotImplementedError:
-            return False
-
-    def _length(self, frames: int) -> int:
-        return self.frontend.n_samples(frames) if self._waveform else frames
 
     def _input(self, sound: Floats) -> Floats:
         clip = Clip(Excerpt(sound), self.frontend_for(len(sound)))
@@ -448,8 +398,8 @@ class Classifier:
         for label in self.background:
             class_index(labels, label)
         for name in self.layers or ():
-            self._layers.named(len(sound(0)), name)
-        self.trial_frames, self._layers.short = frames, len(sound(0))
+            self.inside.named(len(sound(0)), name)
+        self.trial_frames, self.inside.short = frames, len(sound(0))
         self.n_outputs = raw.shape[1]
         self._resolution = self._resolution if self.link else Resolution.of(raw)
 

@@ -1,6 +1,5 @@
 """What the browser asks about an explanation, answered by the model and put as plain data."""
 
-
 from ..audio.changes import CHANGES
 from ..engine.engine import Engine
 from ..engine.explanation import Explanation

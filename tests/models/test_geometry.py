@@ -97,7 +97,7 @@ def call(hz, at):
 @pytest.mark.parametrize("kind", ["mel", "narrow", "linear"])
 def test_a_front_end_inside_the_model(kind):
     classifier = inside(kind)
-    assert classifier.has_layers(100)
+    assert classifier.inside.names(100)
     for hz, at in (700, 0.2), (2000, 0.55), (4300, 0.85):
         band = np.interp(hz, classifier.frontend.analysis.centres_hz, range(64))
         for method in "cam", "grad_cam":
@@ -135,7 +135,7 @@ def test_convolutions_of_samples_give_a_map_over_time():
     average = layers.GlobalAveragePooling1D()
     model = keras.Sequential([keras.Input((None, 1)), *stack, average, networks.head(gain=0.01)])
     classifier = aw.Classifier.from_waveform(model, sr=SR, window_s=None)
-    assert classifier.has_layers(100)
+    assert classifier.inside.names(100)
     e = aw.explain(call(700, 0.7), classifier, sr=SR, method="cam", coi=0)
     assert centre(e)[1] == pytest.approx(69.5, abs=1)
 
@@ -157,7 +157,7 @@ def test_an_activation_function_keeps_each_class_its_own_map():
 def test_a_saturated_activation_function_still_has_its_map(bias):
     model = networks.sequential(last=networks.head(None, bias=bias))
     ours, expected = (
-        planted.listener(model, activation=activation).class_map(
+        planted.listener(model, activation=activation).inside.class_map(
             aw.frontends.VGGISH.spectrogram(planted.burst()).T[None], np.eye(1, 2), None, False
         )
         for activation in (planted.sigmoid, "sigmoid")

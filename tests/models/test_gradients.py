@@ -44,8 +44,8 @@ def assert_matches_differences(classifier):
     random, shape = np.random.default_rng(1), (2, FRAMES, BANDS)
     levels = (random.permutation(np.prod(shape)).reshape(shape) * 0.13 - 25).astype(np.float32)
     weights = random.standard_normal((2, classifier.n_outputs)).astype(np.float32)
-    assert classifier.has_gradients(FRAMES)
-    gradient, raw = classifier.gradient(levels, weights)
+    assert classifier.inside.has_gradients(FRAMES)
+    gradient, raw = classifier.inside.gradient(levels, weights)
     np.testing.assert_allclose(raw, classifier.run(classifier.frontend.finish(levels)), atol=1e-5)
     moves = 0.01 * np.eye(FRAMES * BANDS, dtype=np.float32).reshape(-1, FRAMES, BANDS)
     for row, weight, ours in zip(levels, weights, gradient, strict=True):
@@ -105,6 +105,6 @@ def test_through_keras_and_an_activation_function(ending):
 def test_a_class_without_a_gradient_leaves_the_others_theirs():
     model = networks.sequential(last=networks.head("sigmoid"))
     model.layers[-1].kernel.assign(model.layers[-1].kernel.numpy()[:, ::-1])
-    assert planted.listener(model).has_gradients(96)
-    assert not planted.listener(model, prepare=np.abs).has_gradients(96)
-    assert not planted.listener().has_gradients(96)
+    assert planted.listener(model).inside.has_gradients(96)
+    assert not planted.listener(model, prepare=np.abs).inside.has_gradients(96)
+    assert not planted.listener().inside.has_gradients(96)

@@ -47,10 +47,12 @@ def test_dense_models_of_mean_mfcc_and_of_samples_match_and_can_be_saved(tmp_pat
 def test_hypercolumns_are_the_three_deepest_fine_activations():
     model = random_network()
     classifier = planted.listener(model)
-    assert classifier.layer_names(96) == ["conv2", "conv3", "conv4"]
+    assert classifier.inside.names(96) == ["conv2", "conv3", "conv4"]
     cells = aw.frontends.VGGISH.spectrogram(hiss(15_600)).T[None]
     reader = keras.Model(model.inputs[0], [model.get_layer(f"swish{n}").output for n in (2, 3, 4)])
-    for grid, expected in zip(classifier.activations(cells), reader(cells[..., None]), strict=True):
+    for grid, expected in zip(
+        classifier.inside.activations(cells), reader(cells[..., None]), strict=True
+    ):
         np.testing.assert_allclose(grid.values, expected, atol=1e-5)
 
 

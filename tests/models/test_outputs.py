@@ -127,7 +127,7 @@ def test_an_output_of_a_keras_model_is_picked_and_saved(tmp_path):
         listener(keras.Model(given, outputs), output="scores").save(tmp_path)
         loaded = aw.Classifier.load(tmp_path)
         assert loaded.check(planted.burst(), expected, sr=SR)
-        assert loaded.why_no_map(96, None, True) is None
+        assert loaded.inside.why_no_map(96, True) is None
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

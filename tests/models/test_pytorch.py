@@ -103,7 +103,7 @@ def test_gradients_equal_finite_differences(channels):
     classifier = wrap(model, prepare=["flip", "transpose", "channels"][: channels + 1])
     x = aw.Engine(planted.burst(), classifier, sr=SR).inputs()
     weights, way = np.float32([[1, -2, 0.5]]), np.random.default_rng(0).normal(size=x.shape)
-    gradient, _ = classifier.gradient(x, weights)
+    gradient, _ = classifier.inside.gradient(x, weights)
     up, down = (classifier.run(np.float32(x + step * way)) @ weights[0] for step in (1e-3, -1e-3))
     assert (gradient * way).sum() == pytest.approx((up - down)[0] / 2e-3, rel=1e-3)
 

@@ -75,7 +75,7 @@ def test_a_head_on_it_is_explained_at_the_layers_of_the_thesis(checkpoint, esc10
     table = tmp_path / "clips.csv"
     table.write_text(f"path,label\n{esc10_clips['dog']},dog\n{esc10_clips['rain']},rain\n")
     run = aw.train(table, "vggish_head", weights=checkpoint[0], test=None, epochs=1, progress=False)
-    taps = run.classifier.layer_names(96)
+    taps = run.classifier.inside.names(96)
     assert taps == ["conv3_2", "conv4_1", "conv4_2"]
     explanation = aw.explain(esc10_clips["dog"], run.classifier, end=0.5, max_features=2)
     assert explanation.probabilities.shape == (1, 2)

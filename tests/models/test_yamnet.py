@@ -26,7 +26,7 @@ def test_it_is_the_same_function_as_the_ready_made_model(yamnet, shared, esc10_c
     clip = yamnet.open(esc10_clips["rooster"])
     expected = ready.predict(np.stack([clip.patch(i).cells for i in range(6)]), verbose=0)
     assert yamnet.check(esc10_clips["rooster"], expected).difference < 1e-5
-    layers = yamnet.layer_names(96)
+    layers = yamnet.inside.names(96)
     assert layers == [f"layer{n}.pointwise_conv" for n in (4, 5, 6)]
 
 

@@ -17,7 +17,7 @@ class _ClassMap(MapMethod):
     averaged: ClassVar[bool]
 
     def unavailable(self, prober: Prober) -> str | None:
-        return prober.classifier.why_no_map(prober.clip.window, None, self.averaged)
+        return prober.classifier.inside.why_no_map(prober.clip.window, self.averaged)
 
     def relevance(
         self, prober: Prober, patch: Patch, settings: Settings, target: Target

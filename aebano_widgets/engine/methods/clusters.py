@@ -35,7 +35,7 @@ class _Clusters(PatchMethod):
                 fitted = self._maps(prober, patch, group, settings.seed)
                 maps |= {k: fitted[k - group.start] for k in wanted}
         return Proposal(
-            maps, note=None if prober.classifier.has_layers(prober.clip.window) else _NO_LAYERS
+            maps, note=None if prober.classifier.inside.names(prober.clip.window) else _NO_LAYERS
         )
 
     def _maps(self, prober: Prober, patch: Patch, ks: range, seed: int) -> Ints:

@@ -33,9 +33,7 @@ class Consensus(MapMethod):
     def relevance(
         self, prober: Prober, patch: Patch, settings: Settings, target: Target
     ) -> Proposal:
-        differentiable = prober.cache.memo(
-            "gradients", lambda: prober.classifier.has_gradients(prober.clip.window)
-        )
+        differentiable = prober.classifier.inside.has_gradients(prober.clip.window)
         relevance = prober.cache.memo(
             (self.name, patch.index, target),
             lambda: _consensus(prober, patch, target, differentiable),

@@ -1,4 +1,4 @@
-"""A network's layers in time and frequency: which to read, where they lie, and class maps."""
+"""A network's inside: which layers to read, where they lie, class maps and gradients."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ from .runner import Runner
 _LENGTHS = 8
 
 
-class Layers:
+class Inside:
     """A `length` is that of a batch's rows: frames, or samples for a model of waveforms.
 
     `examples` gives a batch of a few unlike sounds of such a length, the first loud and textured.
@@ -33,12 +33,13 @@ class Layers:
         names: Sequence[str] | None,
     ) -> None:
         self._runner, self._frontend, self._examples = runner, frontend, examples
-        self._names = names
+        self._names, self._waveform = names, isinstance(frontend, WaveformGrid)
         self.short: int | None = None
         """A length that the model takes. Longer waveforms are spared the tone in every band."""
         self.all = lru_cache(_LENGTHS)(self._all)
         self.for_hypercolumns = lru_cache(_LENGTHS)(self._for_hypercolumns)
         self.for_map = lru_cache(_LENGTHS)(self._for_map)
+        self.has_gradients = lru_cache(_LENGTHS)(self._has_gradients)
         self._placed = lru_cache(4 * _LENGTHS)(self._place)
         self._located = lru_cache(4 * _LENGTHS)(self._locate)
 
@@ -57,6 +58,27 @@ class Layers:
         if (found := layers.get(name) or layers.get(str(name).rpartition("/")[2])) is None:
             raise unknown("convolutional layer", name, layers)
         return found
+
+    def names(self, frames: int) -> list[str]:
+        """Of the layers for hypercolumns in a window of that many frames, if there are any."""
+        return [layer.name for layer in self.for_hypercolumns(self._length(frames))]
+
+    def why_no_map(self, frames: int, averaged: bool) -> str | None:
+        """What stands in the way of Grad-CAM or, if `averaged`, of CAM."""
+        try:
+            self.for_map(self._length(frames), None, averaged)
+        except ModelError as error:
+            return str(error)
+        return None
+
+    def gradient(self, levels: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """d(raw . weights)/d levels for (n, frames, bands) levels, and the raw outputs.
+
+        Ask `has_gradients(frames)` first. What is not finite becomes 0.
+        """
+        gradient, _, raw = self._runner.gradient(self._frontend.finish(levels), weights, None)
+        finite = np.where(np.isfinite(gradient), gradient, 0).astype(np.float32)
+        return self._frontend.finish_gradient(levels, finite), raw
 
     def activations(self, batch: Floats) -> list[Grid]:
         """The layers for hypercolumns."""
@@ -82,6 +104,20 @@ class Layers:
         summed = np.einsum("n...c,nc->n...", values, per_channel)[..., None]
         return self._placed(layer, batch.shape[1]).orient(summed)
 
+    def _length(self, frames: int) -> int:
+        return self._frontend.n_samples(frames) if self._waveform else frames
+
+    def _has_gradients(self, frames: int) -> bool:
+        """Whether gradients reach the cells. They stop at NumPy code, and at rounding."""
+        if self._waveform or type(self._runner.backend).gradient is Backend.gradient:
+            return False
+        try:
+            cells = self._examples(frames)
+            self._frontend.finish_gradient(cells, np.zeros_like(cells))
+            return bool(self._runner.trial_gradient(cells, None).any())
+        except NotImplementedError:
+            return False
+
     def _for_hypercolumns(self, length: int) -> list[Layer]:
         """Unless named, the three deepest layers that keep an eighth of each axis."""
         if self._names:
@@ -94,8 +130,7 @@ class Layers:
         timed = [layer for layer in chosen if self._placed(layer, length).time]
         whole = [layer for layer in timed if self._placed(layer, length).frequency]
         # A spectrogram that a network convolves in time alone is better told apart by its cells.
-        waveform = isinstance(self._frontend, WaveformGrid)
-        return whole or [layer for layer in timed if waveform or layer.kind == "attention"]
+        return whole or [layer for layer in timed if self._waveform or layer.kind == "attention"]
 
     def _for_map(self, length: int, name: str | None, averaged: bool) -> Layer:
         """The layer for Grad-CAM or, if `averaged`, CAM. Raises, with the reason, if none fits."""
