@@ -104,7 +104,8 @@ def _shift(original: Original, seconds: float) -> Floats:
     # The end comes to lie against the start. Both fade to their common level, or that would click.
     edges = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1])
     fade = np.sin(np.pi / 2 * np.minimum(edges / (_JOIN_S * original.sr), 1)) ** 2
-    return np.roll(samples + (1 - fade) * (samples.mean() - samples), steps)
+    joined: Floats = samples + (1 - fade) * (samples.mean() - samples)
+    return np.roll(joined, steps)
 
 
 def _padding(original: Original, seconds: float) -> Floats:

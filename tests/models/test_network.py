@@ -132,7 +132,7 @@ def test_new_lengths_k_and_clips_do_not_trace_again(frames, monkeypatch):
 
 def test_the_traces_of_earlier_clip_lengths_are_let_go(monkeypatch):
     monkeypatch.setattr("aebano_widgets.models.backends.keras.backend._TRACES", 1)
-    monkeypatch.setattr("aebano_widgets.models.layers._LENGTHS", 1)
+    monkeypatch.setattr("aebano_widgets.models.inside._LENGTHS", 1)
     whole = aw.frontends.AudioSetMel(log_offset=0.01, frames=None)
     classifier = planted.listener(networks.subclassed(), frontend=whole)
     engine = aw.Engine(planted.burst(), classifier, sr=SR)
