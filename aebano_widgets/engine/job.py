@@ -57,6 +57,8 @@ class Job:
     ) -> None:
         clip, classifier, settings = prober.clip, prober.classifier, resolve(prober, request)
         patches = [prober.patch(index) for index in prober.span]
+        is_own = settings.method == OwnMap.name
+        self._method = own_map if own_map and is_own else find_method(settings.method)
         scores = prober.predict(prober.windows)
         p = prober.pooled(scores, prober.windows).probabilities
         rival = settings.rather_than
@@ -70,8 +72,6 @@ class Job:
             heard = scores.probabilities[:, settings.coi].tolist()
             patches = [_best_heard(prober, patch, settings.coi, heard) for patch in patches]
         self.settings, self._prober, self._verify = settings, prober, verify
-        is_own = settings.method == OwnMap.name
-        self._method = own_map if own_map and is_own else find_method(settings.method)
         self._latest = Explanation(
             name=clip.name,
             classifier_name=classifier.name,
@@ -99,12 +99,15 @@ class Job:
         return self._latest.progress
 
     def __iter__(self) -> Iterator[float]:
+        return self._steps(previews=True)
+
+    def _steps(self, *, previews: bool) -> Iterator[float]:
         e = self._latest
         if e.finished:
             return
         if e.perturbation == Remove.name:
             e = replace(e, separation=self._prober.separation)
-        for better in self._method.explain(self._prober, e):
+        for better in self._method.explain(self._prober, e, previews):
             if better.finished and not self.cached:
                 self._verify()
             self._latest = better
@@ -116,7 +119,7 @@ class Job:
 
     def finish(self, *, progress: bool = False) -> Explanation:
         with progress_bar("Explaining", progress) as bar:
-            for share in self:
+            for share in self._steps(previews=False):
                 bar.update(share - bar.n)
         return self._latest
 

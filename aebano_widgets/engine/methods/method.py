@@ -41,8 +41,9 @@ class Method(ABC):
         return default_perturbation(prober.classifier)
 
     @abstractmethod
-    def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:
-        """Ever fuller versions of `e`, which has no features yet. The last is finished."""
+    def explain(self, prober: Prober, e: Explanation, previews: bool) -> Iterator[Explanation]:
+        """Ever fuller versions of `e`, which has no features yet. The last is finished, and
+        without `previews` the others need only tell the progress."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class PatchMethod(Method):
         self, prober: Prober, patch: Patch, settings: Settings, target: Target
     ) -> Proposal: ...
 
-    def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:
+    def explain(self, prober: Prober, e: Explanation, previews: bool) -> Iterator[Explanation]:
         writes, count, target = prober.cache.writes, len(e.patches), e.target
 
         def compute(nth: int) -> tuple[PatchResult, str | None]:

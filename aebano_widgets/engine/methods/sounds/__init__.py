@@ -1,6 +1,7 @@
 """The clip explained by its sounds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...explanation import Explanation
 from ...perturbations import Remove
@@ -28,16 +29,19 @@ class Sounds(Method):
     def perturbation(self, prober: Prober) -> str:
         return Remove.name
 
-    def explain(self, prober: Prober, e: Explanation) -> Iterator[Explanation]:
+    def explain(self, prober: Prober, e: Explanation, previews: bool) -> Iterator[Explanation]:
         """Probes show where the evidence lies. That guides a cut into sounds, and the model is
         then asked about each."""
         most = e.settings.k if isinstance(e.settings.k, int) else e.settings.max_features
         tiles = tiling(prober)
-        probing = Probing(prober, e, tiles)
-        rounds, pieces = probing.rounds(), tiles.pieces
-        cells = tiles.cells(evidence := next(rounds))
-        yield estimated(prober, e, sketch(Cutter(pieces, cells), cells, most, e, probing.activity))
-        *_, evidence = evidence, *rounds
+        probing, pieces = Probing(prober, e, tiles), tiles.pieces
+        for nth, evidence in enumerate(probing.rounds(), 1):
+            if not previews:
+                yield replace(e, progress=nth / 5)
+            elif nth == 1:
+                cells = tiles.cells(evidence)
+                cut = sketch(Cutter(pieces, cells), cells, most, e, probing.activity)
+                yield estimated(prober, e, cut)
 
         needed = _IDLE_PASSES + (_PASSES - _IDLE_PASSES) * probing.activity**2
         budget = min(_PASSES * len(e.windows), _SPARE_PASSES + needed.sum())

@@ -92,7 +92,7 @@ class Pieces:
         """The share of the border of the pieces `a` along which they touch the pieces `b`."""
         in_a, in_b = (np.isin(self._neighbours, pieces, kind="table") for pieces in (a, b))
         border = in_a[0] != in_a[1]
-        return float(in_b.any(axis=0)[border].mean()) if border.any() else 0
+        return float((in_b[0] | in_b[1])[border].mean()) if border.any() else 0
 
     @cached_property
     def _neighbours(self) -> Ints:
