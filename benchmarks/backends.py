@@ -4,8 +4,8 @@
     python benchmarks/backends.py [--models birdnet pytorch] [--seconds 20]
 
 The floor is the same number of passes, made in the framework itself on ready input, in the size of
-batch that is quickest there. Captum explains each of the same patches, with tiles of 8 by 8 cells
-muted as the default perturbation of the thesis's methods does it.
+batch that is quickest there; the thesis's methods would make 55 a patch. Captum explains each of
+the same patches, with tiles of 8 by 8 cells muted as the thesis's methods do by default.
 """
 
 import argparse
@@ -110,10 +110,10 @@ def measure(classifier, bare, sound, peers, budget_s):
     with patch.object(backend, "run", wraps=backend.run) as run:
         explain()
     passes = sum(len(call.args[0]) for call in run.call_args_list)
-    row = aw.Engine(classifier=classifier, **sound).inputs()[:1]
+    rows = aw.Engine(classifier=classifier, **sound).inputs()
 
     def floor(size, count=passes, model=bare):
-        batch = row.repeat(size, axis=0)
+        batch = rows[:1].repeat(size, axis=0)
         for left in range(count, 0, -size):
             model(batch[:left])
 
@@ -122,7 +122,8 @@ def measure(classifier, bare, sound, peers, budget_s):
     own_size = classifier.batch_size(classifier.frontend.frames)
     runs = {
         f"floor, {size} at a time": partial(floor, size),
-        "the same through Classifier.run": partial(floor, own_size, model=classifier.run),
+        "the thesis's passes": partial(floor, size, 55 * len(rows)),
+        "the floor's through Classifier.run": partial(floor, own_size, model=classifier.run),
         "sounds": explain,
         "sounds, first picture": lambda: next(
             iter(aw.Engine(classifier=classifier, **sound).start())

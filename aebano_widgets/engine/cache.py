@@ -20,7 +20,7 @@ class _Turn:
 
 
 class Cache:
-    """Drops what was used longest ago. Values tell their size through `nbytes`."""
+    """Drops what was used longest ago. Values, or a list's, tell their size through `nbytes`."""
 
     def __init__(self, megabytes: float) -> None:
         self._entries: LRUCache[Hashable, Any] = LRUCache(megabytes * 2**20, _size)
@@ -55,4 +55,6 @@ class Cache:
 
 
 def _size(value: object) -> int:
+    if isinstance(value, list):
+        return sum(map(_size, value)) + _ENTRY_BYTES
     return int(getattr(value, "nbytes", 0)) + _ENTRY_BYTES

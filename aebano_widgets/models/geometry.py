@@ -30,6 +30,10 @@ class Grid:
     only: str | None = None
     """The axis, "time" or "frequency", if it follows just one. The other has a single cell."""
 
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
 
 @dataclass(frozen=True)
 class Slide:

@@ -1,11 +1,13 @@
 """Features that are clusters of hypercolumns."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ...arrays import Floats, Ints
 from ...audio.clip import Clip, Patch
+from ...models.geometry import Grid
 from ...threads import one_blas_thread
 from ..features import renumber
 from ..options import Settings
@@ -67,13 +69,27 @@ class Spectrogram(_Clusters):
     summary = "Regions that look alike to the model, found across the whole clip."
 
     def block(self, clip: Clip) -> int:
-        # The activations of a whole block are held at once.
-        return min(max(_BLOCK_CELLS // (clip.window * clip.frontend.bands), 1), 32)
+        return _at_once(clip, 32)
+
+
+def _at_once(clip: Clip, most: int) -> int:
+    """How many patches' activations may be held."""
+    return min(max(_BLOCK_CELLS // (clip.window * clip.frontend.bands), 1), most)
+
+
+def _activations(prober: Prober, block: range) -> list[Grid]:
+    """A lone patch is read with its neighbours, as each call of a model has a cost of its own."""
+    size, nth = _at_once(prober.clip, 8), block.start - prober.span.start
+    group = prober.span[nth - nth % size :][:size]
+    if len(block) > 1 or len(group) < 2:
+        return prober.activations([*map(prober.patch, block)])
+    grids = prober.cache.memo(("activations", group), lambda: _activations(prober, group))
+    return [replace(grid, values=grid.values[nth % size, None]) for grid in grids]
 
 
 def _hypercolumns(prober: Prober, block: range) -> Hypercolumns:
     patches = [prober.patch(index) for index in block]
-    grids = prober.activations(patches) or describe(np.stack([patch.cells for patch in patches]))
+    grids = _activations(prober, block) or describe(np.stack([patch.cells for patch in patches]))
     with one_blas_thread():
         return Hypercolumns(grids, patches[0].level.shape)
 
