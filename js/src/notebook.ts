@@ -2,14 +2,18 @@
 
 import type { Context } from "./context";
 
-/** Hear events of the whole Explorer, whose bqplot figure lies outside the view's own element. */
+/** The whole Explorer, whose bqplot figure lies outside the view's own element. */
+function explorerOf(root: Element): Element {
+  return root.closest(".aw-explorer") ?? root;
+}
+
 export function onExplorer<Type extends keyof WindowEventMap>(
   { root, store }: Context,
   type: Type,
   act: (event: WindowEventMap[Type]) => void,
 ): void {
   const hear = (event: WindowEventMap[Type]) =>
-    event.composedPath().includes(root.closest(".aw-explorer") ?? root) && act(event);
+    event.composedPath().includes(explorerOf(root)) && act(event);
   addEventListener(type, hear, { capture: true, signal: store.signal });
 }
 
@@ -27,8 +31,7 @@ export function keepFocus(context: Context): void {
 
 export function comeIntoView({ root, store }: Context): void {
   store.watch(["reveal"], ({ reveal }) => {
-    const frame = () => root.closest(".aw-explorer") ?? root;
     // The host attaches a view, and bqplot its figure, a moment after it is built.
-    if (reveal) setTimeout(() => frame().scrollIntoView({ block: "nearest" }), 150);
+    if (reveal) setTimeout(() => explorerOf(root).scrollIntoView({ block: "nearest" }), 150);
   });
 }

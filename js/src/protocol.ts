@@ -24,7 +24,7 @@ export interface Choice {
   unavailable: string | null;
 }
 
-export interface Catalog {
+interface Catalog {
   classifier: string;
   description: string;
   labels: string[];
@@ -43,7 +43,7 @@ export interface PatchSpan {
 }
 
 /** In seconds: how far the view can go, where it opens, and how narrow and wide it can be. */
-export interface Axis {
+interface Axis {
   limits: Range;
   home: Range;
   min_span: number;
@@ -127,7 +127,7 @@ export interface Snapshot {
   notes: string[];
 }
 
-export interface Status {
+interface Status {
   request: number;
   state: "working" | "ready" | "error" | "closed";
   message: string;
@@ -148,7 +148,7 @@ export interface Part {
   differences: Packed | number;
 }
 
-export interface PatchChange extends Change {
+interface PatchChange extends Change {
   index: number;
 }
 
@@ -185,7 +185,7 @@ export interface Check {
   curves: Curve[];
 }
 
-export interface Flip {
+interface Flip {
   request: number;
   selected: FeatureId[];
   message: string;
@@ -207,18 +207,18 @@ export interface Sweep {
   versions: Version[];
 }
 
-export interface Robustness {
+interface Robustness {
   label: string;
   message: string;
   sweeps: Sweep[];
 }
 
-export interface Moment {
+interface Moment {
   time_s: number;
   p: number;
 }
 
-export interface Overview {
+interface Overview {
   label: string;
   peaks: Packed;
   progress: number;

@@ -59,6 +59,14 @@ export class Selector {
     else this.listener.rewind();
   }
 
+  /** The handlers of an element that stands for a feature in a list. */
+  events(id: FeatureId) {
+    const point = () => this.store.update({ hover: id });
+    const leave = () => this.store.update({ hover: null });
+    const click = (event: MouseEvent) => this.choose([id], adds(event));
+    return { click, pointerenter: point, focus: point, pointerleave: leave, blur: leave };
+  }
+
   /** Take a sound out of the clip, or put it back, and play what is left. */
   switch(id: FeatureId): void {
     this.set({ selected: toggled(switchedOff(this.store.state), [id]) });

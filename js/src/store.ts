@@ -41,7 +41,8 @@ interface Local {
 export type State = Controls & Published & Local;
 export type Key = keyof State;
 
-const CONTROLS: (keyof Controls)[] = [
+/** The keys that change what is computed. */
+const ASKED = [
   "method",
   "coi",
   "rather_than",
@@ -49,6 +50,9 @@ const CONTROLS: (keyof Controls)[] = [
   "perturbation",
   "k",
   "clip",
+] as const;
+const CONTROLS: (keyof Controls)[] = [
+  ...ASKED,
   "selected",
   "box",
   "top",
@@ -74,16 +78,6 @@ const PUBLISHED: (keyof Published)[] = [
   "axis",
   "reveal",
 ];
-/** The keys that change what is computed. */
-const ASKED = [
-  "method",
-  "coi",
-  "rather_than",
-  "max_features",
-  "perturbation",
-  "k",
-  "clip",
-] as const;
 /** The keys that say what is selected. At most one of them holds anything. */
 export const SELECTION: Key[] = ["selected", "box", "top"];
 /** The keys that say which seconds are in view. */
@@ -203,6 +197,11 @@ export class Store {
     if (this.signal.aborted) return;
     for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
   }
+}
+
+/** Whether the explanation of the present controls is finished, and can be asked about. */
+export function settled({ status, stale }: State): boolean {
+  return status.state === "ready" && !stale;
 }
 
 /** The kernel's answer about the selection, unless it is about an earlier one. */

@@ -408,14 +408,17 @@ var Scene = class {
 };
 
 // src/store.ts
-var CONTROLS = [
+var ASKED = [
   "method",
   "coi",
   "rather_than",
   "max_features",
   "perturbation",
   "k",
-  "clip",
+  "clip"
+];
+var CONTROLS = [
+  ...ASKED,
   "selected",
   "box",
   "top",
@@ -440,15 +443,6 @@ var PUBLISHED = [
   "robustness",
   "axis",
   "reveal"
-];
-var ASKED = [
-  "method",
-  "coi",
-  "rather_than",
-  "max_features",
-  "perturbation",
-  "k",
-  "clip"
 ];
 var SELECTION = ["selected", "box", "top"];
 var VIEW = ["view_range", "axis"];
@@ -556,6 +550,9 @@ var Store = class {
     for (const { keys, run } of this.watchers) if (keys.some((key) => changed.has(key))) run(state);
   }
 };
+function settled({ status: status2, stale }) {
+  return status2.state === "ready" && !stale;
+}
 function currentEffect({ effect, scene, selected, box, top: top2 }) {
   const current = effect?.snapshot === scene?.snapshot?.id && same([effect?.selected, effect?.box, effect?.top], [selected, box, top2]);
   return current ? effect : null;
@@ -711,8 +708,11 @@ var Surface = class {
 };
 
 // src/notebook.ts
+function explorerOf(root) {
+  return root.closest(".aw-explorer") ?? root;
+}
 function onExplorer({ root, store }, type, act) {
-  const hear = (event) => event.composedPath().includes(root.closest(".aw-explorer") ?? root) && act(event);
+  const hear = (event) => event.composedPath().includes(explorerOf(root)) && act(event);
   addEventListener(type, hear, { capture: true, signal: store.signal });
 }
 function keepFocus(context) {
@@ -728,8 +728,7 @@ function keepFocus(context) {
 }
 function comeIntoView({ root, store }) {
   store.watch(["reveal"], ({ reveal: reveal2 }) => {
-    const frame = () => root.closest(".aw-explorer") ?? root;
-    if (reveal2) setTimeout(() => frame().scrollIntoView({ block: "nearest" }), 150);
+    if (reveal2) setTimeout(() => explorerOf(root).scrollIntoView({ block: "nearest" }), 150);
   });
 }
 
@@ -823,6 +822,13 @@ var Selector = class {
     this.set({ selected });
     if (selected.length) this.listener.audition(add2 ? void 0 : "only");
     else this.listener.rewind();
+  }
+  /** The handlers of an element that stands for a feature in a list. */
+  events(id) {
+    const point = () => this.store.update({ hover: id });
+    const leave = () => this.store.update({ hover: null });
+    const click = (event) => this.choose([id], adds(event));
+    return { click, pointerenter: point, focus: point, pointerleave: leave, blur: leave };
   }
   /** Take a sound out of the clip, or put it back, and play what is left. */
   switch(id) {
@@ -1304,8 +1310,8 @@ function faithfulness({ store, channel, listener }) {
     "Take the map's top cells out, and keep only those, and ask the model again"
   );
   const results = h("div", { role: "status" });
-  store.watch(["status", "stale", "catalog"], ({ status: status2, stale, catalog }) => {
-    check.disabled = !catalog.has_model || stale || status2.state !== "ready";
+  store.watch(["status", "stale", "catalog"], (state) => {
+    check.disabled = !state.catalog.has_model || !settled(state);
   });
   store.watch(["checks", "catalog"], ({ checks, catalog }) => {
     const shown = (checks ?? []).map(
@@ -1324,12 +1330,7 @@ function faithfulness({ store, channel, listener }) {
     );
     fill(results, ...shown, !catalog.has_model && "A check needs the model.");
   });
-  return h(
-    "div.drawer",
-    {},
-    h("div.checks", {}, field("Top cells", slider, share), check),
-    results
-  );
+  return h("div", {}, h("div.checks", {}, field("Top cells", slider, share), check), results);
 }
 
 // src/parts/keys.ts
@@ -1498,7 +1499,7 @@ function help({ store }) {
       glossary("Keys", KEY_HELP)
     )
   );
-  return h("div.drawer", {}, body);
+  return body;
 }
 
 // src/parts/robustness.ts
@@ -1512,9 +1513,7 @@ function robustness({ store, channel, listener }) {
     h("span.faint", {}, " Click a point to hear that version.")
   );
   const pick = ({ change: change2, title }, { amount, text, p, top: top2 }, point) => {
-    for (const other of charts.querySelectorAll(".aw-point")) {
-      other.setAttribute("aria-pressed", String(other === point));
-    }
+    for (const other of charts.querySelectorAll(".aw-point")) press(other, other === point);
     const label = store.state.robustness?.label;
     const explain = () => store.attempt(() => channel.call({ type: "explain", change: change2, amount }));
     fill(
@@ -1563,11 +1562,11 @@ function robustness({ store, channel, listener }) {
     );
   };
   const ask = () => {
-    const { robustness: known, status: status2, stale } = store.state;
-    const ready = status2.state === "ready" && !stale;
-    if (!element.hidden && ready && !known) channel.tell({ type: "robustness" });
+    const { state } = store;
+    if (!element.hidden && settled(state) && !state.robustness)
+      channel.tell({ type: "robustness" });
   };
-  const element = h("div.drawer", { toggle: ask, hidden: true }, line2, charts);
+  const element = h("div", { toggle: ask, hidden: true }, line2, charts);
   store.watch(["robustness", "status", "stale"], ask);
   store.watch(["robustness"], ({ robustness: known }) => {
     fill(line2, known?.sweeps.length ? hint() : known?.message ?? "Waiting for the explanation\u2026");
@@ -1628,7 +1627,7 @@ function table({ store, selector }) {
     h("thead", {}, head),
     body
   );
-  const element = h("div.drawer.table", { toggle: () => build(), hidden: true }, grid);
+  const element = h("div.table", { toggle: () => build(), hidden: true }, grid);
   const header = (one) => {
     const click = () => {
       [sorted, descending] = [one, one === sorted ? !descending : one.name in MEANINGS];
@@ -1642,8 +1641,6 @@ function table({ store, selector }) {
   const line2 = (row, i) => {
     const cells = columns.map(({ text }) => h("td", {}, text(row)));
     cells[2].prepend(swatch(row.tint.auto));
-    const point = () => store.update({ hover: row.id });
-    const leave = () => store.update({ hover: null });
     const keydown = (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (step) shown[i + step]?.[1].focus();
@@ -1651,15 +1648,7 @@ function table({ store, selector }) {
       else return;
       event.preventDefault();
     };
-    const click = (event) => selector.choose([row.id], adds(event));
-    const events = {
-      click,
-      keydown,
-      pointerenter: point,
-      focus: point,
-      pointerleave: leave,
-      blur: leave
-    };
+    const events = { ...selector.events(row.id), keydown };
     return h("tr", { tabindex: i ? -1 : 0, "data-key": String(row.id), ...events }, ...cells);
   };
   const mark = () => {
@@ -2202,9 +2191,9 @@ function flip({ store, channel, listener, selector }) {
     "Find the least sound to take out so that another class wins"
   );
   element.classList.add("aw-flip");
-  store.watch(["status", "stale", "snapshot"], ({ status: status2, stale, catalog, snapshot }) => {
+  store.watch(["status", "stale", "snapshot"], ({ catalog, snapshot }) => {
     element.hidden = !catalog.has_model || !snapshot?.by_sounds || snapshot.perturbation !== "remove";
-    element.disabled = stale || status2.state !== "ready";
+    element.disabled = !settled(store.state);
   });
   store.watch(["flip", "selected"], ({ flip: found, selected }) => {
     if (!asked || !found?.selected.length || !same(found.selected, selected)) return;
@@ -2379,8 +2368,7 @@ function sounds({ store, selector }) {
   const build = (feature, [low, high]) => {
     const { id, sound, box } = feature;
     const share = sound?.share ?? 0;
-    const point = () => store.update({ hover: id });
-    const leave = () => store.update({ hover: null });
+    const events = selector.events(id);
     const on = h("button.switch", {
       type: "button",
       role: "switch",
@@ -2396,11 +2384,7 @@ function sounds({ store, selector }) {
         title: place(box),
         "aria-label": `${featureName(id)}, ${sound?.kind}`,
         "data-key": `${id}`,
-        click: (event) => selector.choose([id], adds(event)),
-        pointerenter: point,
-        focus: point,
-        pointerleave: leave,
-        blur: leave
+        ...events
       },
       h("strong", {}, `${id}`),
       h("span.name", {}, sound?.kind),
@@ -2410,11 +2394,7 @@ function sounds({ store, selector }) {
     bar.style.marginLeft = `${100 * (Math.min(share, 0) - low) / (high - low)}%`;
     bar.style.width = `${100 * Math.abs(share) / (high - low)}%`;
     bar.style.background = css(influenceColour(feature.tint.auto));
-    const rank = h(
-      "span.rank",
-      { click: (event) => selector.choose([id], adds(event)) },
-      bar
-    );
+    const rank = h("span.rank", { click: events.click }, bar);
     return { id, on, name, row: h("div.sound", { "data-id": `${id}` }, on, name, rank) };
   };
   const differs = novelty();
@@ -3249,10 +3229,13 @@ var Listener = class {
   keys(selected) {
     return [...new Set(this.stems(selected).map(([key]) => key))];
   }
+  kernelMixes() {
+    const { box, top: top2 } = this.store.state;
+    return Boolean(box || top2) || this.keys().includes("");
+  }
   /** The selection's stems, or null while some are still to come. */
   rows() {
-    const { box, top: top2 } = this.store.state;
-    if (box || top2 || this.keys().includes("")) {
+    if (this.kernelMixes()) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
@@ -3302,7 +3285,7 @@ var Listener = class {
   sound(from) {
     const { selected, box, top: top2, loop, boost, scope, playback, playhead, spectrogram, snapshot } = this.store.state;
     const { mode, speed } = this;
-    const mixer = (box || top2 || this.keys().includes("")) && snapshot?.id;
+    const mixer = this.kernelMixes() && snapshot?.id;
     const chosen = mode !== "original" && [selected, this.keys(), mixer, box, top2, scope];
     const wanted = JSON.stringify([
       spectrogram?.id,

@@ -2,6 +2,7 @@ import type { Context } from "../context";
 import { button, field, fill, h, svg } from "../dom";
 import * as format from "../format";
 import type { Curve } from "../protocol";
+import { settled } from "../store";
 
 const [WIDTH, HEIGHT, LEFT, TOP] = [200, 64, 36, 8];
 
@@ -75,8 +76,8 @@ export function faithfulness({ store, channel, listener }: Context): HTMLElement
     "Take the map's top cells out, and keep only those, and ask the model again",
   );
   const results = h("div", { role: "status" });
-  store.watch(["status", "stale", "catalog"], ({ status, stale, catalog }) => {
-    check.disabled = !catalog.has_model || stale || status.state !== "ready";
+  store.watch(["status", "stale", "catalog"], (state) => {
+    check.disabled = !state.catalog.has_model || !settled(state);
   });
   store.watch(["checks", "catalog"], ({ checks, catalog }) => {
     const shown = (checks ?? []).map(({ title, message, curves }) =>
@@ -96,10 +97,5 @@ export function faithfulness({ store, channel, listener }: Context): HTMLElement
     );
     fill(results, ...shown, !catalog.has_model && "A check needs the model.");
   });
-  return h(
-    "div.drawer",
-    {},
-    h("div.checks", {}, field("Top cells", slider, share), check),
-    results,
-  );
+  return h("div", {}, h("div.checks", {}, field("Top cells", slider, share), check), results);
 }

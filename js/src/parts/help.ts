@@ -37,5 +37,5 @@ export function help({ store }: Context): HTMLElement {
       glossary("Keys", KEY_HELP),
     ),
   );
-  return h("div.drawer", {}, body);
+  return body;
 }

@@ -1,7 +1,8 @@
 import type { Context } from "../context";
-import { button, fill, h, svg } from "../dom";
+import { button, fill, h, press, svg } from "../dom";
 import * as format from "../format";
 import type { Sweep, Version } from "../protocol";
+import { settled } from "../store";
 
 const HEIGHT = 56;
 
@@ -17,9 +18,7 @@ export function robustness({ store, channel, listener }: Context): HTMLElement {
     );
 
   const pick = ({ change, title }: Sweep, { amount, text, p, top }: Version, point: Element) => {
-    for (const other of charts.querySelectorAll(".aw-point")) {
-      other.setAttribute("aria-pressed", String(other === point));
-    }
+    for (const other of charts.querySelectorAll(".aw-point")) press(other, other === point);
     const label = store.state.robustness?.label;
     const explain = () => store.attempt(() => channel.call({ type: "explain", change, amount }));
     fill(
@@ -70,11 +69,11 @@ export function robustness({ store, channel, listener }: Context): HTMLElement {
   };
 
   const ask = () => {
-    const { robustness: known, status, stale } = store.state;
-    const ready = status.state === "ready" && !stale;
-    if (!element.hidden && ready && !known) channel.tell({ type: "robustness" });
+    const { state } = store;
+    if (!element.hidden && settled(state) && !state.robustness)
+      channel.tell({ type: "robustness" });
   };
-  const element = h("div.drawer", { toggle: ask, hidden: true }, line, charts);
+  const element = h("div", { toggle: ask, hidden: true }, line, charts);
   store.watch(["robustness", "status", "stale"], ask);
   store.watch(["robustness"], ({ robustness: known }) => {
     fill(line, known?.sweeps.length ? hint() : (known?.message ?? "Waiting for the explanation…"));

@@ -1,7 +1,7 @@
 import { same } from "../arrays";
 import type { Context } from "../context";
 import { button, field, fill, h, iconButton } from "../dom";
-import type { Store } from "../store";
+import { type Store, settled } from "../store";
 import { classPicker, labelOf } from "./class-picker";
 
 export function chooser(store: Store, key: "method" | "perturbation"): HTMLElement {
@@ -55,10 +55,10 @@ function flip({ store, channel, listener, selector }: Context): HTMLElement {
     "Find the least sound to take out so that another class wins",
   );
   element.classList.add("aw-flip");
-  store.watch(["status", "stale", "snapshot"], ({ status, stale, catalog, snapshot }) => {
+  store.watch(["status", "stale", "snapshot"], ({ catalog, snapshot }) => {
     element.hidden =
       !catalog.has_model || !snapshot?.by_sounds || snapshot.perturbation !== "remove";
-    element.disabled = stale || status.state !== "ready";
+    element.disabled = !settled(store.state);
   });
   store.watch(["flip", "selected"], ({ flip: found, selected }) => {
     if (!asked || !found?.selected.length || !same(found.selected, selected)) return;

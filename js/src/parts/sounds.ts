@@ -4,7 +4,7 @@ import { fill, h, press } from "../dom";
 import { css, influenceColour } from "../draw/colours";
 import * as format from "../format";
 import type { Feature } from "../protocol";
-import { adds, includes, switchedOff } from "../selection";
+import { includes, switchedOff } from "../selection";
 
 /** A row for each sound, strongest support first: a switch, its name, and its share as a bar. */
 export function sounds({ store, selector }: Context): HTMLElement {
@@ -14,8 +14,7 @@ export function sounds({ store, selector }: Context): HTMLElement {
   const build = (feature: Feature, [low, high]: number[]) => {
     const { id, sound, box } = feature;
     const share = sound?.share ?? 0;
-    const point = () => store.update({ hover: id });
-    const leave = () => store.update({ hover: null });
+    const events = selector.events(id);
     const on = h("button.switch", {
       type: "button",
       role: "switch",
@@ -31,11 +30,7 @@ export function sounds({ store, selector }: Context): HTMLElement {
         title: format.place(box),
         "aria-label": `${format.featureName(id)}, ${sound?.kind}`,
         "data-key": `${id}`,
-        click: (event: MouseEvent) => selector.choose([id], adds(event)),
-        pointerenter: point,
-        focus: point,
-        pointerleave: leave,
-        blur: leave,
+        ...events,
       },
       h("strong", {}, `${id}`),
       h("span.name", {}, sound?.kind),
@@ -46,11 +41,7 @@ export function sounds({ store, selector }: Context): HTMLElement {
     bar.style.marginLeft = `${(100 * (Math.min(share, 0) - low)) / (high - low)}%`;
     bar.style.width = `${(100 * Math.abs(share)) / (high - low)}%`;
     bar.style.background = css(influenceColour(feature.tint.auto));
-    const rank = h(
-      "span.rank",
-      { click: (event: MouseEvent) => selector.choose([id], adds(event)) },
-      bar,
-    );
+    const rank = h("span.rank", { click: events.click }, bar);
     return { id, on, name, row: h("div.sound", { "data-id": `${id}` }, on, name, rank) };
   };
 

@@ -69,7 +69,7 @@ export function table({ store, selector }: Context): HTMLElement {
     h("thead", {}, head),
     body,
   );
-  const element = h("div.drawer.table", { toggle: () => build(), hidden: true }, grid);
+  const element = h("div.table", { toggle: () => build(), hidden: true }, grid);
 
   const header = (one: Column) => {
     const click = () => {
@@ -85,8 +85,6 @@ export function table({ store, selector }: Context): HTMLElement {
   const line = (row: Row, i: number) => {
     const cells = columns.map(({ text }) => h("td", {}, text(row)));
     cells[2].prepend(swatch(row.tint.auto));
-    const point = () => store.update({ hover: row.id });
-    const leave = () => store.update({ hover: null });
     const keydown = (event: KeyboardEvent) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (step) shown[i + step]?.[1].focus();
@@ -94,15 +92,7 @@ export function table({ store, selector }: Context): HTMLElement {
       else return;
       event.preventDefault();
     };
-    const click = (event: MouseEvent) => selector.choose([row.id], adds(event));
-    const events = {
-      click,
-      keydown,
-      pointerenter: point,
-      focus: point,
-      pointerleave: leave,
-      blur: leave,
-    };
+    const events = { ...selector.events(row.id), keydown };
     return h("tr", { tabindex: i ? -1 : 0, "data-key": String(row.id), ...events }, ...cells);
   };
 

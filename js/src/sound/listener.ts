@@ -110,10 +110,14 @@ export class Listener {
     return [...new Set(this.stems(selected).map(([key]) => key))];
   }
 
+  private kernelMixes(): boolean {
+    const { box, top } = this.store.state;
+    return Boolean(box || top) || this.keys().includes("");
+  }
+
   /** The selection's stems, or null while some are still to come. */
   private rows(): Row[] | null {
-    const { box, top } = this.store.state;
-    if (box || top || this.keys().includes("")) {
+    if (this.kernelMixes()) {
       const effect = currentEffect(this.store.state);
       return effect && (effect.part ? [{ part: decodePart(effect.part), row: 0 }] : []);
     }
@@ -170,7 +174,7 @@ export class Listener {
     const { selected, box, top, loop, boost, scope, playback, playhead, spectrogram, snapshot } =
       this.store.state;
     const { mode, speed } = this;
-    const mixer = (box || top || this.keys().includes("")) && snapshot?.id;
+    const mixer = this.kernelMixes() && snapshot?.id;
     const chosen = mode !== "original" && [selected, this.keys(), mixer, box, top, scope];
     const wanted = JSON.stringify([
       spectrogram?.id,
