@@ -5,13 +5,18 @@ python scripts/screenshot.py
 
 import io
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+import soundfile
 from PIL import Image
 
 import aebano_widgets as aw
+from aebano_widgets.audio.demo import SR, scene
+from aebano_widgets.view.figure import Plot
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))
@@ -47,16 +52,41 @@ def settle(notebook: hosts.Notebook, view: View, condition: str) -> None:
     view.button("Play").wait_for()
 
 
-def save(name: str, png: bytes) -> None:
+def save(name: str, png: bytes, colours: int = 256) -> None:
     image = Image.open(io.BytesIO(png)).convert("RGB")
-    few = image.quantize(256, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
+    few = image.quantize(colours, Image.Quantize.MAXCOVERAGE, 3, dither=Image.Dither.NONE)
     few.save(ROOT / f"docs/images/{name}.png", optimize=True)
+
+
+def robustness() -> bytes:
+    """The example of docs/robustness.md, whose clip is a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        soundfile.write(path := Path(folder, "farm.wav"), scene(), SR)
+        return aw.robustness(path, aw.classifiers.esc10(), start=1.5, end=3).plot().png()
+
+
+def edges() -> bytes:
+    log_mel = aw.frontends.VGGISH.spectrogram(scene())
+    panels = {
+        "Log-mel": log_mel,
+        "dog (difference of Gaussians)": aw.edges.dog(log_mel),
+        "sobel": aw.edges.sobel(log_mel),
+        "median": aw.edges.median(log_mel),
+    }
+    figure = Plot(9, 3.8)
+    for axes, (title, cells) in zip(figure.subplots(2, 2).flat, panels.items(), strict=True):
+        low, high = np.percentile(cells, [1, 99])
+        axes.imshow(cells, origin="lower", aspect="auto", cmap="gray", vmin=low, vmax=high)
+        axes.set(title=title, xticks=[], yticks=[])
+    return figure.png(dpi=90)
 
 
 def main() -> None:
     engine = aw.Engine()
     save("plot", engine.explain().plot().png())
     save("faithfulness", aw.faithfulness(engine.explain(method="consensus")).plot().png())
+    save("robustness", robustness(), colours=128)
+    save("edges", edges(), colours=32)
     with demo() as (notebook, view):
 
         def shoot(name: str, selector: str = ".aw-explorer") -> None:
