@@ -14,6 +14,10 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
+def db(samples):
+    return 10 * np.log10(np.mean(np.square(samples, dtype=np.float64), -1) + 1e-30)
+
+
 def hiss(n, seed=0, level=0.02):
     return (level * np.random.default_rng(seed).standard_normal(n)).astype(np.float32)
 

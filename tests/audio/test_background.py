@@ -1,18 +1,13 @@
 import numpy as np
 import pytest
+from planted import SR, db
 
 from aebano_widgets.audio.background import separate
 from aebano_widgets.audio.frontends import WaveformGrid
 
-SR = 16_000
-
 
 def layers(samples, sr=SR):
     return separate(samples.astype(np.float32), WaveformGrid.fit(sr, None))
-
-
-def db(samples):
-    return 10 * np.log10(np.mean(np.square(samples, dtype=np.float64)) + 1e-30)
 
 
 def noise(seconds, sr=SR):

@@ -7,8 +7,10 @@ import numpy as np
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from aebano_widgets.view.protocol import SHARED
+
 TAP = Path(__file__).with_name("tap.js")
-LEFT, RIGHT = 48, 8
+LEFT, RIGHT = SHARED["margins_px"]["left"], SHARED["margins_px"]["right"]
 IN_THE_MENU = "Perturbation", "Score", "Input", "Opacity"
 
 
@@ -138,6 +140,18 @@ def assert_played(heard, expected, tolerance=1e-5, fade=80):
     np.testing.assert_allclose(played[fade:-fade], expected[fade:-fade], atol=tolerance)
     assert not padded[:start].any()
     assert not padded[start + len(expected) :].any()
+
+
+def assert_excerpt(heard, whole):
+    """`heard` is a stretch of `whole`, but for its fades. Returns where in `whole` it starts."""
+    start = lag(whole, heard)
+    np.testing.assert_allclose(heard[80:-80], whole[start:][80 : len(heard) - 80], atol=1e-5)
+    return start
+
+
+def features_of(rows):
+    """The patch and the feature of each of those rows of the table."""
+    return rows.evaluate_all("rows => rows.map(row => row.dataset.key.split(',').map(Number))")
 
 
 def serious_faults(page, selector):

@@ -89,6 +89,13 @@ def jupyter(folder):
         yield lambda path: f"{address}/{path}{'&' if '?' in path else '?'}token={token}"
 
 
+def voila(folder, code):
+    """Serve a notebook of one cell as an app."""
+    write_notebook(folder / "app.ipynb", code)
+    options = ["--no-browser", "--Voila.ip=127.0.0.1", "--port={port}"]
+    return serve(folder, ["voila", "app.ipynb", *options])
+
+
 @contextmanager
 def notebook(folder=None, scripts=(), **page_options):
     """An empty notebook in a JupyterLab and a Chromium of its own."""

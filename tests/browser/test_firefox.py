@@ -19,10 +19,8 @@ def test_firefox_draws_takes_clicks_and_follows_the_kernel(tmp_path):
     options = webdriver.FirefoxOptions()
     options.binary_location = firefox
     options.add_argument("--headless")
-    hosts.write_notebook(tmp_path / "app.ipynb", CELL)
-    command = ["voila", "app.ipynb", "--no-browser", "--Voila.ip=127.0.0.1", "--port={port}"]
     with (
-        hosts.serve(tmp_path, command) as address,
+        hosts.voila(tmp_path, CELL) as address,
         webdriver.Firefox(options, webdriver.FirefoxService(gecko)) as browser,
     ):
 

@@ -52,9 +52,7 @@ def test_notebook_7(page, folder, address):
 
 
 def test_voila(page, tmp_path):
-    hosts.write_notebook(tmp_path / "app.ipynb", CELL)
-    command = ["voila", "app.ipynb", "--no-browser", "--Voila.ip=127.0.0.1", "--port={port}"]
-    with hosts.serve(tmp_path, command) as address:
+    with hosts.voila(tmp_path, CELL) as address:
         page.goto(address)
         smoke(page, ".aw-bars rect.bar")
 

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from browser.driver import assert_played
 from playwright.sync_api import expect
-
-SR = 16_000
+from widgets.toy import SR
 
 
 def clock(view):

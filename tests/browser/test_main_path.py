@@ -3,7 +3,7 @@
 import random
 
 import numpy as np
-from browser.driver import View, assert_played, lag
+from browser.driver import View, assert_excerpt, assert_played, features_of
 from playwright.sync_api import expect
 
 WHISTLE = 0.45, 0.65
@@ -21,8 +21,7 @@ def test_the_quickstarts_steps_in_order(lab):
         act()
         heard = np.trim_zeros(view.heard())
         expected = np.array(lab.get(f"w.explanation.audio(w.selected, {samples!r})"))
-        start = lag(expected, heard)
-        np.testing.assert_allclose(heard[80:-80], expected[start:][80 : len(heard) - 80], atol=1e-5)
+        start = assert_excerpt(heard, expected)
         return (start + np.square(heard) @ np.arange(len(heard)) / np.square(heard).sum()) / 16_000
 
     view = lab.show("aw.Explorer(prefetch=False)")
@@ -200,5 +199,4 @@ def test_a_burst_of_changes_ends_in_the_state_that_explain_gives(lab):
     rows = view.root.locator("tbody tr")
     expect(rows).to_have_count(lab.get("len(e.to_frame())"))
     marked = rows.and_(lab.page.locator("[aria-selected=true]"))
-    keys = marked.evaluate_all("rows => rows.map(row => row.dataset.key.split(',').map(Number))")
-    assert sorted(keys) == sorted(lab.get("w.selected"))
+    assert sorted(features_of(marked)) == sorted(lab.get("w.selected"))

@@ -1,5 +1,5 @@
 import pytest
-from browser.driver import assert_played
+from browser.driver import assert_played, features_of
 from playwright.sync_api import expect
 
 
@@ -75,20 +75,16 @@ def test_the_table_sorts_and_selects(lab):
     view = lab.show()
     view.button("Feature table").click()
     rows = view.root.locator("tbody tr")
-
-    def order():
-        return rows.evaluate_all("rows => rows.map(row => row.dataset.key.split(',').map(Number))")
-
     expect(rows).to_have_count(12)
     ids = "w.explanation.to_frame().sort_values({!r}, ascending={})[['patch', 'feature']].values"
-    assert order()[:3] == lab.get(ids.format("npir", False))[:3]
+    assert features_of(rows)[:3] == lab.get(ids.format("npir", False))[:3]
     view.root.locator("th button", has_text="Log-odds").click()
     view.root.locator("th button", has_text="Log-odds").click()
-    assert order()[-3:] == lab.get(ids.format("log_odds_drop", True))[-3:]
+    assert features_of(rows)[-3:] == lab.get(ids.format("log_odds_drop", True))[-3:]
     rows.last.click()
     lab.page.keyboard.press("ArrowUp")
     lab.page.keyboard.press("Shift+Enter")
-    lab.until(f"np.array_equal(w.selected, {order()[:-3:-1]})")
+    lab.until(f"np.array_equal(w.selected, {features_of(rows)[:-3:-1]})")
 
 
 def test_the_sentence_and_the_help(lab):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from browser.driver import View, assert_played, lag, serious_faults
+from browser.driver import View, assert_excerpt, assert_played, serious_faults
 from playwright.sync_api import expect
 from widgets import toy
 
@@ -13,11 +13,10 @@ CELL = "explorer(sound(whistles=[0.7]), by_peaks(), method='sounds')"
 WHISTLE = 0.35, 0.65
 
 
-def assert_all_of(heard, stem, tolerance=1e-5):
+def assert_all_of(heard, stem):
     """`heard` is the stem, short of the silence around it."""
     heard, stem = np.trim_zeros(heard), np.asarray(stem)
-    start = lag(stem, heard)
-    np.testing.assert_allclose(heard[80:-80], stem[start:][80 : len(heard) - 80], atol=tolerance)
+    assert_excerpt(heard, stem)
     assert np.square(heard).sum() > 0.999 * np.square(stem).sum()
     assert len(heard) < 0.5 * len(stem)
 

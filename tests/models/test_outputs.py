@@ -39,7 +39,7 @@ def test_pooled_log_odds_survive_saturation():
     assert pooled.log_odds == pytest.approx([-900 - np.log(2), 900 + np.log(2)])
 
 
-def test_a_detector_hears_its_sound_wherever_it_lies(tmp_path):
+def test_a_detector_hears_its_sound_wherever_it_lies():
     detector = listener(lambda x: by_frame(x)[:, 30:66].max(1), labels=["x"], activation="sigmoid")
     assert (detector.top_class([0.9, 0.1]), detector.answer([0.9, 0.1])) == (1, 0)
     assert (detector.hop(96), detector.pool) == (24, "max")

@@ -2,7 +2,7 @@ import numpy as np
 import planted
 import pytest
 import soundfile
-from planted import SR, hiss, sigmoid
+from planted import SR, db, hiss, sigmoid
 
 import aebano_widgets as aw
 from aebano_widgets import robustness
@@ -12,10 +12,6 @@ KINDS = ["gain", "noise", "low_pass", "high_pass", "reverb", "shift", "padding"]
 
 def tone(hz, seconds=1, level=0.1):
     return (level * np.sin(2 * np.pi * hz * np.arange(seconds * SR) / SR)).astype(np.float32)
-
-
-def db(x):
-    return 10 * np.log10(np.mean(np.square(x, dtype=float), -1) + 1e-20)
 
 
 def waveform(score, labels=("no", "yes"), window_s=None, **options):
