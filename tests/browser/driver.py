@@ -1,6 +1,7 @@
 """An Explorer on a page, as a user sees it."""
 
 import base64
+import time
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,13 @@ class View:
         self.page.evaluate(
             "new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))"
         )
+
+    def until(self, holds, seconds=20):
+        """Wait for what `expect` cannot see, such as a pixel or the place of a bar."""
+        deadline = time.monotonic() + seconds
+        while not holds():
+            assert time.monotonic() < deadline
+            self.frames()
 
     def at(self, across, up, part="plot"):
         """Page coordinates of a point, given as shares of the picture's width and height."""
@@ -121,6 +129,11 @@ class View:
             "n => tap.blocks.length > n + 12 && !tap.blocks.slice(-10).some(b => b.some(Boolean))",
             arg=count,
         )
+
+
+def centre(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
 def lag(heard, expected):

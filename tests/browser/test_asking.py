@@ -54,8 +54,7 @@ def test_the_perturbed_spectrogram(lab):
     view.control("Input").select_option("perturbed")
     view.click(0.48, 0.65)
     lab.settled("w.selected and w.picture == 'perturbed'")
-    lab.page.wait_for_timeout(200)
-    assert sum(view.pixel(0.48, 0.65)) < sum(whistle) - 150
+    view.until(lambda: sum(view.pixel(0.48, 0.65)) < sum(whistle) - 150)
     assert view.pixel(0.48, 0.07) == hum
 
 

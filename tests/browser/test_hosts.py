@@ -38,7 +38,9 @@ def smoke(page, bars):
     view.control("Method").select_option("time_bands")
     expect(view.part("sentence")).to_contain_text("all frequencies")
     view.control("Method").select_option("sounds")
-    view.sound(1).get_by_role("switch").click()
+    # The first sounds to be listed are a sketch, which the finished ones replace.
+    expect(view.sound(1)).to_be_visible()
+    view.ready().sound(1).get_by_role("switch").click()
     expect(view.part("top")).to_contain_text("with sounds off")
 
 

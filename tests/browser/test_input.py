@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 from playwright.sync_api import expect
 from widgets import toy
@@ -56,7 +58,7 @@ def test_bad_files_among_good_ones_are_named_and_the_rest_open(lab):
 def test_record_from_the_microphone(lab):
     view = lab.show()
     view.button("Record").click()
-    view.button("Stop 0:02").click()
+    view.button(re.compile("Stop 0:0[2-9]")).click()
     lab.settled("w.clip == 1")
     expect(view.control("Clip")).to_have_value("Recording 1")
     seconds, peak = lab.get("len(w.explanation.sound) / SR, abs(w.explanation.sound).max()")

@@ -77,6 +77,7 @@ def test_widths_from_500_to_1600(lab):
         lab.run(f"w.layout.width = w.layout.min_width = '{width}px'")
         expect(box).to_have_css("width", f"{width}px")
         lab.page.wait_for_timeout(400)
+        view.frames()
         outside = box.evaluate(
             """box => {
               const { left, right } = box.getBoundingClientRect();

@@ -12,12 +12,16 @@ def test_zoom_and_pan_with_the_bars_following(lab):
     lab.until("np.allclose(w.view_range, (1.44, 2.88))")
     bars = lab.page.locator(".aw-bars rect.bar")
     expect(bars).to_have_count(8)
-    # The four bars of patch 2 are centred under its middle, at 2.4 s.
-    lab.page.wait_for_timeout(200)
-    first, last = bars.nth(4).bounding_box(), bars.nth(7).bounding_box()
-    middle = (first["x"] + last["x"] + last["width"]) / 2
-    assert middle == pytest.approx(view.at((2.4 - 1.44) / 1.44, 0)[0], abs=3)
-    assert first["width"] == pytest.approx(0.8 * (last["x"] - first["x"]) / 3, rel=0.1)
+
+    def placed():
+        """The four bars of patch 2 are centred under its middle, at 2.4 s."""
+        first, last = bars.nth(4).bounding_box(), bars.nth(7).bounding_box()
+        middle = (first["x"] + last["x"] + last["width"]) / 2
+        centred = middle == pytest.approx(view.at((2.4 - 1.44) / 1.44, 0)[0], abs=3)
+        width = pytest.approx(0.8 * (last["x"] - first["x"]) / 3, rel=0.1)
+        return centred and first["width"] == width
+
+    view.until(placed)
     lab.page.keyboard.down("Control")
     lab.page.mouse.wheel(0, -100)
     lab.page.keyboard.up("Control")
@@ -133,5 +137,5 @@ def test_a_long_recording_is_scanned_and_only_the_view_is_explained(lab):
     assert_played(view.heard(), lab.stem("w.selected"))
     view.click(0.25, 0.8, "map")
     lab.settled("w.view_range[0] < 150 < w.view_range[1]")
-    assert lab.get("w.selected") == []
+    lab.until("w.selected == []")
     expect(view.part("moments")).not_to_contain_text("scanned")

@@ -22,6 +22,7 @@ def test_export_png_wav_and_html(lab, page, tmp_path):
     view.button("Clip").click()
     view.click(0.5, 0.65)
     lab.until("w.selected")
+    expect(view.part("clock")).not_to_have_text("loading")
     view.stop()
     samples, sr = soundfile.read(export(view, "What you hear (WAV)").path())
     assert sr == toy.SR

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from browser.driver import View, assert_excerpt, assert_played, serious_faults
+from browser.driver import View, assert_excerpt, assert_played, centre, serious_faults
 from playwright.sync_api import expect
 from widgets import toy
 
@@ -40,11 +40,12 @@ def test_a_sound_is_painted_ranked_and_played_whole(lab):
     assert lab.get("w.bars.ranked.y") == pytest.approx(shares)
     bars = lab.page.locator(".aw-bars rect.bar")
     expect(bars).to_have_count(len(shares))
-    for number in 1, len(shares):
-        bar, name = bars.nth(number - 1).bounding_box(), view.sound(number).bounding_box()
-        middle = bar["y"] + bar["height"] / 2
-        assert middle == pytest.approx(name["y"] + name["height"] / 2, abs=4)
-    lab.page.mouse.click(bar["x"] + bar["width"] / 2, middle)
+
+    def level(number):
+        return abs(centre(bars.nth(number - 1))[1] - centre(view.sound(number))[1]) <= 4
+
+    view.until(lambda: level(1) and level(len(shares)))
+    lab.page.mouse.click(*centre(bars.last))
     lab.until(f"w.selected == [{len(shares)}]")
 
 

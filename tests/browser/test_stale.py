@@ -1,6 +1,7 @@
 """What is shown when the kernel is behind, restarted or gone."""
 
 import base64
+import re
 
 import av
 from browser import hosts
@@ -91,6 +92,11 @@ def test_without_its_kernel_it_says_so_and_a_reopened_notebook_has_the_picture(
     notebook.until("w.coi == 'hum' and w.wait()")
     expect(still).not_to_have_attribute("src", first)
     expected = base64.b64decode(notebook.get("w._repr_mimebundle_()['image/png']"))
+
+    def is_current():
+        return base64.b64decode(still.get_attribute("src").split(",")[1]) == expected
+
+    view.until(is_current)
     page.evaluate("panel.context.save()")
 
     page.evaluate("panel.sessionContext.shutdown()")
@@ -98,7 +104,7 @@ def test_without_its_kernel_it_says_so_and_a_reopened_notebook_has_the_picture(
     expect(view.part("spectrogram")).to_have_css("filter", GREY)
     expect(view.part("sentence")).to_contain_text("Waiting for the kernel")
     view.button("Record").click()
-    view.button("Stop 0:01").click()
+    view.button(re.compile("Stop 0:0[1-9]")).click()
     with page.expect_download() as download:
         view.button("Download the recording").click()
     with av.open(str(download.value.path())) as recording:
@@ -109,6 +115,5 @@ def test_without_its_kernel_it_says_so_and_a_reopened_notebook_has_the_picture(
     notebook.connect()
     expect(still).to_be_visible()
     expect(page.get_by_text("model not found")).to_be_hidden()
-    kept = base64.b64decode(still.get_attribute("src").split(",")[1])
-    assert kept == expected
+    assert is_current()
     page.evaluate("panel.sessionContext.shutdown()")

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browser.driver import View
+from browser.driver import View, centre
 from playwright.sync_api import expect
 
 HOSTILE = "<img src=x onerror=alert(1)> $x$"
@@ -33,8 +33,7 @@ class Card:
         """With the mouse, so that whatever lies on top gets it."""
         mark.scroll_into_view_if_needed()
         self.lab.page.wait_for_timeout(300)
-        box = mark.bounding_box()
-        self.lab.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        self.lab.page.mouse.click(*centre(mark))
 
     def opened(self, title):
         """The case that was picked, once its Explorer has painted it as selected."""
