@@ -72,3 +72,11 @@ def every_feature(explanation):
 def assert_same(a, b):
     np.testing.assert_array_equal(a.feature_map, b.feature_map)
     assert a.to_frame().equals(b.to_frame())
+
+
+def by_hand(kernel):
+    """An (inputs, 3) kernel with one weight changed, a class scaled or negated, or reordered."""
+    single = np.repeat(kernel[None], 3, axis=0)
+    single[range(3), [1, 500, 4002], 1] = 0
+    scaled = [kernel * np.float32([1, factor, 1]) for factor in (2, -1)]
+    return [*single, *scaled, kernel[:, [0, 2, 1]], kernel[::-1].copy()]

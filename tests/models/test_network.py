@@ -222,14 +222,12 @@ def test_the_stamp_follows_the_weights_of_many_models_quietly(caplog):
     assert "retracing" not in caplog.text
 
 
-def test_the_stamp_shows_any_one_weight_that_is_set_by_hand():
-    model = keras.Sequential([keras.Input((96, 64)), layers.Flatten(), layers.Dense(8, "softmax")])
+def test_the_stamp_shows_weights_that_are_set_by_hand():
+    model = keras.Sequential([keras.Input((96, 64)), layers.Flatten(), layers.Dense(3, "softmax")])
     classifier, kernel = aw.Classifier(model, frontend=aw.frontends.VGGISH), model.weights[0]
+    edited = planted.by_hand(kernel.numpy())
     stamps = {classifier.stamp()}
-    for row, column in np.random.default_rng(0).integers(0, kernel.shape, (5, 2)):
-        values = kernel.numpy()
-        values[row, column] = 0
+    for values in edited:
         kernel.assign(values)
         stamps.add(classifier.stamp())
-    kernel.assign(kernel.numpy()[:, ::-1])
-    assert len(stamps | {classifier.stamp()}) == 7
+    assert len(stamps) == 1 + len(edited)

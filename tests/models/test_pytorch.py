@@ -234,11 +234,12 @@ def test_a_wrapped_module_scores_the_same_and_can_be_sent_to_workers(kind):
     np.testing.assert_allclose(a.probabilities, b.probabilities, atol=0.02)
 
 
-def test_the_stamp_shows_any_one_weight_that_is_set_by_hand():
+def test_the_stamp_shows_weights_that_are_set_by_hand():
     model = nn.Sequential(nn.Flatten(), nn.Linear(96 * 64, 3))
-    classifier = wrap(model, prepare="time_first")
+    classifier, weight = wrap(model, prepare="time_first"), model[1].weight
+    edited = planted.by_hand(weight.detach().numpy().T)
     stamps = {classifier.stamp()}
-    for column in 1, 500, 4002:
-        model[1].weight.data[1, column] = 0
+    for values in edited:
+        weight.data[:] = torch.tensor(values.T)
         stamps.add(classifier.stamp())
-    assert len(stamps) == 4
+    assert len(stamps) == 1 + len(edited)

@@ -6,8 +6,11 @@ A backend deals only in the model's own input `x`, a float32 array, and knows no
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 from ...arrays import Floats
 from ...errors import ModelError, StorageError
@@ -105,6 +108,12 @@ class Backend(ABC):
         raise StorageError(
             "This model cannot be saved, as it is code. Keep the lines that build it instead."
         )
+
+
+@lru_cache(maxsize=256)
+def uneven(count: int) -> Floats:
+    """Factors for a `stamp`. Sums of weights times these move with any weight, and their order."""
+    return np.random.RandomState(0).uniform(1, 2, count).astype(np.float32)
 
 
 def pick(result: Any, output: Output) -> Any:

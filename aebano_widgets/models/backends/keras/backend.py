@@ -1,6 +1,7 @@
 """Keras 3 models, and the files that hold them."""
 
 import json
+import math
 import shutil
 import tempfile
 import zipfile
@@ -14,7 +15,7 @@ from ....arrays import Floats
 from ....errors import ModelError, StorageError
 from ...geometry import Move
 from ..function import Function
-from ..protocol import Backend, Layer, Output
+from ..protocol import Backend, Layer, Output, uneven
 from .framework import keras, tf
 from .graph import Graph
 
@@ -75,13 +76,13 @@ class Keras(Backend):
         return graph.differentiate(layer.handle.tensor if layer else graph.input, x, weights)
 
     @cached_property
-    def _sample(self) -> Any:
+    def _summed(self) -> Any:
         # Traced by hand, or TensorFlow takes a trace for each of several models for a fault.
-        sample = tf.function(lambda: _sample(self.model.weights), autograph=False)
-        return sample.get_concrete_function()
+        sums = tf.function(lambda: _sums(self.model.weights), autograph=False)
+        return sums.get_concrete_function()
 
     def stamp(self) -> int:
-        return zlib.crc32(self._sample().numpy())
+        return zlib.crc32(self._summed().numpy())
 
     def weights(self) -> Iterable[bytes]:
         return (weight.numpy().tobytes() for weight in self.model.weights)
@@ -151,10 +152,13 @@ def _for_keras_3(part: dict[str, Any]) -> dict[str, Any]:
     return part
 
 
-def _sample(weights: Sequence[Any]) -> Any:
-    """The sum of each tensor's bits, which any change of a value moves, and a spread of its
-    values, which a change of their order does."""
-    flat = [tf.bitcast(tf.cast(tf.reshape(w.value, [-1]), tf.float32), tf.int32) for w in weights]
-    sums = [tf.reduce_sum(bits, keepdims=True) for bits in flat]
-    # An odd stride, as an even one would keep to the same few channels.
-    return tf.concat([[0], *sums, *(bits[:: bits.shape[0] // 1024 | 1] for bits in flat)], 0)
+def _sums(weights: Sequence[Any]) -> Any:
+    """Each tensor's columns, summed with an uneven weight for each row."""
+    sums = [tf.zeros(1)]
+    for weight in weights:
+        rows = math.prod(weight.shape[:-1])
+        matrix = tf.reshape(tf.cast(weight.value, tf.float32), [rows, -1])
+        sums.append(
+            tf.reshape(tf.matmul(uneven(rows)[None], matrix), [-1]) if rows > 1 else matrix[0]
+        )
+    return tf.concat(sums, 0)

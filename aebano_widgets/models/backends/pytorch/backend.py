@@ -18,7 +18,7 @@ from cachetools import LRUCache
 from ....arrays import Floats
 from ....errors import ModelError
 from ...geometry import Move
-from ..protocol import Backend, Layer, Output, pick
+from ..protocol import Backend, Layer, Output, pick, uneven
 from . import trace
 from .positions import CONVOLUTIONS, Operation, is_values
 from .trace import INPUT, ROWS, Step, Watch
@@ -176,13 +176,11 @@ class PyTorch(Backend):
         return slope, values, _array(raw)
 
     def stamp(self) -> int:
-        parts = [torch.zeros(1, dtype=torch.int32)]
-        for tensor in self._state():
-            # Any change of a value moves the sum of the bits, and a change of order the sample.
-            bits = tensor.float().contiguous().reshape(-1).view(torch.int32)
-            sample = bits[:: len(bits) // 1024 | 1]
-            parts += [bits.sum(0, keepdim=True, dtype=torch.int32).cpu(), sample.cpu()]
-        return zlib.crc32(torch.cat(parts).numpy())
+        sums = [torch.zeros(1)]
+        for tensor in filter(torch.numel, self._state()):
+            matrix = tensor.float().reshape(len(tensor) if tensor.ndim else 1, -1)
+            sums.append((matrix @ torch.from_numpy(uneven(matrix.shape[1])).to(matrix)).cpu())
+        return zlib.crc32(torch.cat(sums).numpy())
 
     def weights(self) -> Iterable[bytes]:
         for tensor in self._state():
