@@ -138,7 +138,10 @@ class Engine:
 
         def verify() -> None:
             if self.version() != version:
-                raise ModelChangedError("The model changed while it was explained. Ask again.")
+                raise ModelChangedError(
+                    "The model changed while it was explained. Ask again. If it always does, it "
+                    "scores by chance: put it in inference mode, so that dropout is off."
+                )
 
         return Job(self._prober(clip, patches or span, checkpoint), options, self._own_map, verify)
 

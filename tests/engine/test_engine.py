@@ -274,3 +274,16 @@ def test_a_range_of_an_overlong_clip_is_all_that_a_model_of_whole_clips_hears(
     engine.effect(e := engine.explain(start=5, end=6), [1])
     assert e.frame_edges_s[[0, -1]] == pytest.approx([5, 6], abs=0.03)
     assert max(sizes) == largest
+
+
+def test_chance_that_the_test_sounds_hide_is_refused_on_the_clip():
+    random, burst = np.random.default_rng(0), planted.burst()
+    own = aw.frontends.VGGISH.spectrogram(burst).T[:96]
+
+    def model(batch):
+        near = np.abs(batch - own).mean(axis=(1, 2)) < 0.1
+        return near * random.uniform(0.5, 1, len(batch))
+
+    classifier = aw.Classifier(model, frontend=aw.frontends.VGGISH)
+    with pytest.raises(aw.AebanoError, match="dropout"):
+        aw.explain(burst, classifier, sr=SR)
