@@ -90,6 +90,19 @@ def one_clip(notebook: hosts.Notebook, patches: int) -> dict[str, float]:
         delays.append(page.evaluate("bench.sounded"))
     figures["click to sound, ms"] = median(delays)
     view.stop()
+    questions = {
+        "switch a sound off": (view.sound(2).get_by_role("switch"), ".aw-class:has-text('→')"),
+        "flip": (view.button("What would change its mind?"), ".aw-sentence:has-text('wins')"),
+        "robustness": (view.button("Does it survive the real world?"), ".aw-point"),
+    }
+    for name, (control, answer) in questions.items():
+        notebook.run("w.selected = []; w.wait()")
+        page.wait_for_timeout(500)
+        began = time.perf_counter()
+        control.dispatch_event("click")
+        page.locator(answer).first.wait_for(state="attached")
+        figures[f"{name}, ms"] = 1000 * (time.perf_counter() - began)
+    view.stop()
     for gesture in "hover", "zoom", "playhead":
         if gesture == "playhead":
             view.button("Loop").click()

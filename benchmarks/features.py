@@ -3,12 +3,15 @@
 python benchmarks/features.py [WORD ...]   # only the rows that hold one of those words
 """
 
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import soundfile
 import soxr
 import subjects
 from measuring import in_turn
@@ -25,6 +28,10 @@ classifier = subjects.classifier("esc10")
 def level(batch):
     """A model that costs nothing, so that all the time is the engine's."""
     return 1 / (1 + np.exp(-batch.reshape(len(batch), -1)[:, ::64].mean(1) / 50))
+
+
+def explaining(samples, model, sr=SR, **options):
+    return lambda: aw.explain(samples, model, sr=sr, progress=False, **options)
 
 
 def explanations(patches, folder):
@@ -64,21 +71,18 @@ def models(patches, folder):
         "waveforms": aw.Classifier.from_waveform(level, sr=SR, window_s=1),
     }
 
-    def explain(model, **options):
-        return lambda: aw.explain(y, model, sr=SR, progress=False, **options)
-
     def comparison():
         panes = {m: aw.Explorer(y, classifier, sr=SR, method=m) for m in subjects.METHODS[:2]}
         shown(aw.Comparison(panes))
 
     return {
-        **{f"A free model of {name}": explain(model) for name, model in kinds.items()},
-        "`rather_than`": explain(classifier, rather_than="dog"),
+        **{f"A free model of {name}": explaining(y, model) for name, model in kinds.items()},
+        "`rather_than`": explaining(y, classifier, rather_than="dog"),
         "`effect` of a new box": lambda: engine.effect(e, e.box(next(starts), 3, 200, 4000)),
         "`flip`, from an empty cache": lambda: aw.Engine(y, classifier, sr=SR).flip(e),
         "`robustness`": lambda: aw.robustness(y, classifier, sr=SR, progress=False),
-        "A map of one's own": explain(classifier, relevance=e.spectrogram),
-        "32 features": explain(classifier, max_features=32),
+        "A map of one's own": explaining(y, classifier, relevance=e.spectrogram),
+        "32 features": explaining(y, classifier, max_features=32),
         "`faithfulness`": lambda: aw.faithfulness(e, classifier, progress=False),
         "A Comparison of two methods": comparison,
     }
@@ -87,19 +91,37 @@ def models(patches, folder):
 def long_windows(patches, folder):
     y = subjects.clip(patches)
 
-    def explain(model, samples, **options):
-        return lambda: aw.explain(samples, model, sr=model.frontend.sr, progress=False, **options)
-
     whole = aw.Classifier(level, frontend=aw.frontends.LibrosaMel(sr=SR, frames=None, ref=np.max))
     rows = {
-        f"A free model of the whole clip, `{m}`": explain(whole, y, method=m)
+        f"A free model of the whole clip, `{m}`": explaining(y, whole, method=m)
         for m in ("sounds", "spectrogram")
     }
     for sr in (48_000, 256_000) if patches <= 30 else ():
         model = aw.Classifier.from_waveform(level, sr=sr, window_s=30)
         samples = np.resize(soxr.resample(y, SR, sr), 30 * sr)
-        rows[f"A free model of 30 s at {sr // 1000} kHz"] = explain(model, samples)
+        rows[f"A free model of 30 s at {sr // 1000} kHz"] = explaining(samples, model, sr)
     return rows
+
+
+def commands(patches, folder):
+    soundfile.write(folder / "clip.wav", subjects.clip(patches), SR)
+    (folder / "clips").mkdir()
+    for item in aw.datasets.load(subjects.DATA / "esc10").select(per_class=-(-patches // 6)):
+        (folder / "clips" / item.path.name).symlink_to(item.path)
+    outs = (f"survey-{n}" for n in range(99))
+
+    def run(line):
+        command = [Path(sys.executable).with_name("aebano"), *line.format(next(outs)).split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    lines = {
+        "explain": "explain clip.wav",
+        "explain --flip": "explain clip.wav --flip",
+        "explain --rather-than": "explain clip.wav --rather-than dog",
+        "robustness": "robustness clip.wav",
+        "survey": "survey clips --out {}",
+    }
+    return {f"`aebano {name}`": partial(run, line) for name, line in lines.items()}
 
 
 def data_sets(clips, folder):
@@ -123,6 +145,7 @@ TABLES = {
     explanations: {"5 s": 5, "10 min": 625},
     models: {"5 s": 5, "60 s": 62},
     long_windows: {"29 s": 30, "288 s": 300},
+    commands: {"5 s, or 10 clips": 5, "60 s, or 110 clips": 62},
     data_sets: {"100 clips": 100, "10,000 clips": 10_000},
 }
 

@@ -80,3 +80,8 @@ def by_hand(kernel):
     single[range(3), [1, 500, 4002], 1] = 0
     scaled = [kernel * np.float32([1, factor, 1]) for factor in (2, -1)]
     return [*single, *scaled, kernel[:, [0, 2, 1]], kernel[::-1].copy()]
+
+
+def colour(e, start, end, low=0, high=np.inf):
+    """The mean of the picture in a box."""
+    return e.influence[e.box(start, end, low, high)].mean()

@@ -3,7 +3,7 @@
 import numpy as np
 import planted
 import pytest
-from planted import SR, hiss, sigmoid
+from planted import SR, colour, hiss, sigmoid
 
 import aebano_widgets as aw
 from aebano_widgets.audio import demo
@@ -33,10 +33,6 @@ def detector(log_odds, **options):
 
 def explain(samples, classifier, **options):
     return aw.explain(samples, classifier, sr=SR, **options)
-
-
-def colour(e, start, end, low=0, high=SR):
-    return e.influence[e.box(start, end, low, high)].mean()
 
 
 def at(e, hz, start, seconds=0.25):

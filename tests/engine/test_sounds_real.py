@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 import real_models
 import soundfile
+from planted import colour
 
 import aebano_widgets as aw
-
-
-def colour(e, *box):
-    return e.influence[e.box(*box)].mean()
 
 
 @pytest.mark.parametrize("span", [{}, {"start": 3, "end": 6}])
