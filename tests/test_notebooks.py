@@ -85,10 +85,10 @@ def how_it_works(engine, four, npir, chosen, methods, spoiled, scores, sounds):
     assert added > 1, "it adds a loud crackle"
 
     crow = sounds.iloc[0]
-    assert (crow.kind, crow.end_s - crow.start_s > 1.5) == ("event", True), "now the first row"
-    assert crow.share > 1.5 * sounds.share.iloc[1], "the largest `share` of the score"
-    assert crow.p_without > 0.5, "Rooster survives its removal"
-    assert crow.p_alone > 0.5, "it is enough by itself"
+    assert (crow.kind, crow.end_s - crow.start_s > 2.4) == ("event", True), "now one sound"
+    assert crow.share > 0.8, "nearly all the `share` of the score"
+    assert crow.p_without < 0.2, "rooster collapses"
+    assert crow.p_alone > 0.5, "enough by itself"
 
 
 def debugging(run, mistakes, drops, flip, without, sweep, bark, nothing, padded, padding, trimmed):

@@ -44,8 +44,9 @@ class Backdrop:
     """What digital silence becomes when it is removed: that floor, continued. Zero elsewhere."""
 
 
-def separate(samples: Floats, frontend: Frontend) -> Backdrop:
-    """The layers of mono samples at the front end's rate."""
+def separate(samples: Floats, frontend: Frontend, *, always: bool = False) -> Backdrop:
+    """The layers of mono samples at the front end's rate. A short sound with no pause has no
+    background, unless its faintest level is `always` to be taken for one."""
     sr, n = frontend.sr, len(samples)
     samples = np.asarray(samples, np.float32)
     silent, islands = _silence(samples, sr)
@@ -63,7 +64,9 @@ def separate(samples: Floats, frontend: Frontend) -> Backdrop:
     def stretch(part: slice) -> tuple[NDArray[np.complex64], tuple[Floats, Floats] | None]:
         hiss = _stft(noise[part], length)
         heard = steady[part].any()
-        return hiss, _behind(samples[part], steady[part], hiss, length, sr) if heard else None
+        return hiss, _behind(
+            samples[part], steady[part], hiss, length, sr, always
+        ) if heard else None
 
     floor: Floats = np.zeros(length // 2 + 1, np.float32)
     for part, (hiss, found) in zip(parts, in_parallel(stretch, parts, fewest=1), strict=True):
@@ -110,7 +113,7 @@ def _short_runs(mask: Mask, limit: float) -> Mask:
 
 
 def _behind(
-    samples: Floats, steady: Mask, hiss: NDArray[np.complex64], length: int, sr: int
+    samples: Floats, steady: Mask, hiss: NDArray[np.complex64], length: int, sr: int, always: bool
 ) -> tuple[Floats, Floats] | None:
     """One stretch's background, and the power of its floor in each bin; None if it has none."""
     offset = samples[steady].mean()
@@ -122,7 +125,7 @@ def _behind(
     rows = np.flatnonzero(whole >= whole.max())
     floor = np.quantile(power[rows[:: 1 + len(rows) // 256]], _QUANTILE, axis=0) / _NOISE_QUANTILE
     brief = steady.sum() < _BRIEF_S * sr and not offset_of(samples[steady] + offset)
-    if brief and _calm(power[rows], floor) < _CALM:
+    if brief and not always and _calm(power[rows], floor) < _CALM:
         return None
     floor, tones = _under_tones(samples[steady], floor, length, sr)
     floor = _without_ridges(floor)

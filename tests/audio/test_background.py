@@ -76,6 +76,11 @@ def test_a_closely_trimmed_event_has_no_background(padding):
     assert db(layers(np.pad(cry(1.5), (0, padding))).background) < -100
 
 
+def test_a_floor_can_be_asked_for_all_the_same():
+    found = separate(cry(1.5).astype(np.float32), WaveformGrid.fit(SR, None), always=True)
+    assert -60 < db(found.background) < db(cry(1.5)) - 10
+
+
 def test_a_short_clip_with_pauses_or_of_steady_noise_keeps_its_background():
     for samples in noise(1), noise(2) + np.pad(cry(1), SR // 2):
         assert db(layers(samples).background) == pytest.approx(db(noise(1)), abs=1.5)

@@ -260,3 +260,18 @@ def test_a_class_that_is_drowned_out_is_not_said_to_rest_on_anything():
     e = explain(hiss(N) + beep(1000, 1.2) + beep(3000, 1.2), model, coi="it")
     assert e.clip_probabilities[0] < 0.01
     assert "drowns out" in e.headline
+
+
+def test_a_long_window_gives_the_same_on_several_cores(monkeypatch):
+    n = 70 * SR
+    samples = hiss(n) + beep(1000, 12, n=n) + beep(3000, 50, n=n)
+    classifier = aw.Classifier.from_waveform(
+        lambda x: np.tanh(4 * np.abs(x[:, : n // 2]).max(axis=1)), sr=SR, window_s=70
+    )
+    found = []
+    for cores in "1", "3":
+        monkeypatch.setenv("OMP_NUM_THREADS", cores)
+        found.append(explain(samples, classifier, coi=1))
+    assert found[0].sounds.start_s[1] == pytest.approx(12, abs=0.1)
+    np.testing.assert_array_equal(found[0].influence, found[1].influence)
+    np.testing.assert_array_equal(found[0].audio([1]), found[1].audio([1]))

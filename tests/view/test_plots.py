@@ -18,7 +18,7 @@ def test_the_three_figures_are_titled_with_the_label_as_text(e):
     figure = e.plot()
     titles = [axes.get_title("left") for axes in figure.axes]
     assert titles == ["Features map", "Visual explanation", "Numerical explanation", "Top classes"]
-    assert figure.get_suptitle().startswith(e.label)
+    assert figure.get_suptitle().startswith(f"“{e.label}”")
     assert f"mean nPIRP {e.mean_npirp:.2f}" in figure.get_suptitle()
     assert figure._repr_png_().startswith(b"\x89PNG")
     figure.savefig(io.BytesIO(), format="svg")

@@ -103,7 +103,7 @@ class Take:
 
     @cached_property
     def background(self) -> Floats:
-        return separate(self.samples, self.frontend).background
+        return separate(self.samples, self.frontend, always=True).background
 
     @cached_property
     def events(self) -> Floats:
