@@ -5,6 +5,7 @@ from planted import BANDS, FRAMES, ONE_PATCH, SR, Counted, burst, hiss, listener
 from scipy.stats import spearmanr
 
 import aebano_widgets as aw
+from aebano_widgets.engine.methods.consensus.refining import Gradients
 from aebano_widgets.engine.target import Target
 
 
@@ -137,6 +138,19 @@ def test_a_targets_gradient_is_that_of_its_log_odds():
         slope = (prober.gradient(x, target, at.probabilities)[0] * nudge).sum()
         rise = target.log_odds(up) - target.log_odds(down)
         assert slope == pytest.approx(rise[0] / 0.02, rel=0.01)
+
+
+def test_gradients_count_for_little_where_the_class_is_ruled_out():
+    def pull(bias):
+        classifier = linear(0.01 * planted_weights())
+        dense = classifier.model.layers[-1]
+        dense.set_weights([dense.get_weights()[0], np.array([bias, 0])])
+        prober = aw.Engine(burst(), classifier, sr=SR).prober
+        guide = Gradients(prober, prober.clip.patch(0), Target(0))
+        return np.abs(guide.direction(np.full((96, 64), 0.5, np.float32), 0)).sum()
+
+    # The slopes are the same, at probabilities of 3e-4 and of 1e-11.
+    assert pull(-25) < 0.1 * pull(-8)
 
 
 def loudest(path, classifier):

@@ -90,8 +90,8 @@ class Gradients:
             pulls = slopes[:, patch.skip :] * taken * (1 - lost)
             # Rows count for less where the class is settled either way, as there the slopes of
             # the log-odds are steep and change nothing.
-            odds = self._target.log_odds(scores)
-            total += np.einsum("n,ntf->tf", np.sqrt(expit(odds) * expit(-odds) + 1e-6), pulls)
+            p = self._target.probability(scores)
+            total += np.einsum("n,ntf->tf", np.sqrt(p * (1 - p) + 1e-6), pulls)
         return total
 
 
