@@ -65,11 +65,11 @@ class Study:
 
     def cost(self, name, count):
         """A window's forward passes, gradient passes and median seconds, once warm."""
-        make, seconds = self.makers[name], []
+        make, seconds, inside = self.makers[name], [], self.classifier.inside
         make(self.windows[0])
         with (
             patch.object(self.classifier, "run", wraps=self.classifier.run) as forward,
-            patch.object(self.classifier, "gradient", wraps=self.classifier.gradient) as backward,
+            patch.object(inside, "gradient", wraps=inside.gradient) as backward,
         ):
             for case in self.windows[:count]:
                 start = time.perf_counter()
