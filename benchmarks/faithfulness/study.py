@@ -70,11 +70,12 @@ class Study:
         with (
             patch.object(self.classifier, "run", wraps=self.classifier.run) as forward,
             patch.object(inside, "gradient", wraps=inside.gradient) as backward,
+            patch.object(inside, "class_map", wraps=inside.class_map) as mapped,
         ):
             for case in self.windows[:count]:
                 start = time.perf_counter()
                 make(case)
                 seconds.append(time.perf_counter() - start)
-        calls = (spy.call_args_list for spy in (forward, backward))
+        calls = forward.call_args_list, [*backward.call_args_list, *mapped.call_args_list]
         rows = (sum(len(call.args[0]) for call in own) / len(seconds) for own in calls)
         return *rows, float(np.median(seconds))
